@@ -180,3 +180,8 @@ pub mod __private {
     pub use crate::schema::{empty_schema, input_schema};
     pub use crate::tool::{Definition, Doc, Retirement, Tool};
 }
+
+/// Runs the code blocks of the authors' guide. The file is a link, so that packaging copies it in.
+#[cfg(doctest)]
+#[doc = include_str!("../GUIDE.md")]
+struct Guide;
