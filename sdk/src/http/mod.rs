@@ -20,7 +20,7 @@
 //! | `unavailable` | The service could not be reached, or the connection broke. |
 //! | `too_large` | The request or the reply is over a limit. |
 //! | `invalid_params` | The URL or a header is malformed. |
-//! | `http_error` | TLS or HTTP failed, redirects went on too long, or the reply is not what was asked for. |
+//! | `http_error` | TLS failed, redirects went on too long, or the reply is not what was asked for. |
 
 #[cfg(not(target_family = "wasm"))]
 mod fake;

@@ -93,19 +93,36 @@ struct Exchange<'a> {
 impl Exchange<'_> {
     /// Waits for `event`, sending the body meanwhile: a server may answer before it has read it all.
     fn wait_for(&mut self, event: &Pollable) -> Result<()> {
-        const DEADLINE: u32 = 0;
-        const EVENT: u32 = 1;
-        loop {
-            self.upload = self.upload.take().and_then(Upload::advance);
-            let writable = self.upload.as_ref().map(|upload| &upload.writable);
-            let ready =
-                poll(&[&self.deadline, event].into_iter().chain(writable).collect::<Vec<_>>());
-            if ready.contains(&DEADLINE) {
-                return Err(failure(self.request, &ErrorCode::HttpResponseTimeout));
-            }
-            if ready.contains(&EVENT) {
-                return Ok(());
-            }
+        while !event.ready() {
+            self.step(Some(event))?;
+        }
+        self.check_deadline()
+    }
+
+    fn finish_upload(&mut self) -> Result<()> {
+        while self.upload.is_some() {
+            self.step(None)?;
+        }
+        Ok(())
+    }
+
+    /// Sends what it can of the body, then blocks until there is room for more, or `event` happens.
+    fn step(&mut self, event: Option<&Pollable>) -> Result<()> {
+        self.upload = self.upload.take().and_then(Upload::advance);
+        let mut awaited: Vec<_> =
+            self.upload.iter().map(|upload| &upload.writable).chain(event).collect();
+        if !awaited.is_empty() {
+            awaited.push(&self.deadline);
+            poll(&awaited);
+        }
+        self.check_deadline()
+    }
+
+    fn check_deadline(&self) -> Result<()> {
+        if self.deadline.ready() {
+            Err(failure(self.request, &ErrorCode::HttpResponseTimeout))
+        } else {
+            Ok(())
         }
     }
 
@@ -121,6 +138,10 @@ impl Exchange<'_> {
                     return Err(too_large(self.request, limit));
                 }
                 Ok(chunk) => bytes.extend_from_slice(&chunk),
+                // A server that has said yes may still be reading. One that has said no may never.
+                Err(StreamError::Closed) if reply.status() < 300 => {
+                    return self.finish_upload().map(|()| bytes);
+                }
                 Err(StreamError::Closed) => return Ok(bytes),
                 Err(StreamError::LastOperationFailed(error)) => {
                     let code = http_error_code(&error).unwrap_or(ErrorCode::HttpResponseIncomplete);
@@ -182,7 +203,8 @@ fn failure(request: &Request, cause: &ErrorCode) -> Error {
         | ConnectionLimitReached
         | DestinationUnavailable
         | DestinationIpUnroutable => ("unavailable", "failed: the service could not be reached"),
-        ConnectionTerminated | HttpResponseIncomplete => {
+        // wasmtime reports a reply that was cut short as a protocol error.
+        ConnectionTerminated | HttpResponseIncomplete | HttpProtocolError => {
             ("unavailable", "failed: the connection broke")
         }
         HttpRequestBodySize(_) | HttpResponseBodySize(_) => {
