@@ -1,0 +1,95 @@
+//! Telling a client that its lists or its resources have changed, and of nothing above its ceiling.
+
+use std::sync::Arc;
+
+use rmcp::model::{
+    ResourceUpdatedNotification, ResourceUpdatedNotificationParam, ServerNotification,
+};
+use rmcp::service::SubscriptionSink;
+use rmcp::{Peer, RoleServer};
+use tokio::sync::{broadcast, watch};
+
+use super::session::Session;
+use crate::call::{Host, Snapshot};
+use crate::config::PluginId;
+
+/// For a client with a session, which hears of every list, and of the resources that it subscribed to.
+pub async fn tell_session(host: Arc<Host>, session: Arc<Session>, peer: Peer<RoleServer>) {
+    let mut changes = Changes::new(&host, &session).await;
+    while let Some(notifications) =
+        changes.next(|uri| session.subscriptions.lock().contains(uri)).await
+    {
+        for notification in notifications {
+            let _or_the_client_has_gone = peer.send_notification(notification).await;
+        }
+    }
+}
+
+/// For `subscriptions/listen`, whose sink drops what was not asked for.
+pub async fn tell_listener(host: &Host, session: &Session, sink: &SubscriptionSink) {
+    let uris = sink.accepted().resource_subscriptions.as_deref().unwrap_or_default();
+    let mut changes = Changes::new(host, session).await;
+    while let Some(notifications) = changes.next(|uri| uris.iter().any(|it| it == uri)).await {
+        for notification in notifications {
+            let _or_it_was_not_asked_for = sink.send(notification).await;
+        }
+    }
+}
+
+struct Changes<'a> {
+    session: &'a Session,
+    snapshots: watch::Receiver<Arc<Snapshot>>,
+    updates: broadcast::Receiver<(PluginId, Arc<str>)>,
+    /// Of the lists of tools, resources and prompts.
+    fingerprints: [u64; 3],
+}
+
+impl<'a> Changes<'a> {
+    async fn new(host: &Host, session: &'a Session) -> Self {
+        let mut changes = Self {
+            session,
+            snapshots: host.snapshots(),
+            updates: host.resource_updates(),
+            fingerprints: [0; 3],
+        };
+        // No list is given out before this, so the first load is no change.
+        host.ready().await;
+        changes.changed_lists();
+        changes
+    }
+
+    async fn next(
+        &mut self,
+        is_subscribed: impl Fn(&str) -> bool,
+    ) -> Option<Vec<ServerNotification>> {
+        tokio::select! {
+            changed = self.snapshots.changed() => changed.ok().map(|()| self.changed_lists()),
+            update = self.updates.recv() => {
+                let snapshot = self.snapshots.borrow().clone();
+                let view = snapshot.view(&self.session.caller.lock(), None);
+                let heard = update.ok().filter(|(plugin, uri)| is_subscribed(uri) && view.resource_owner(uri) == Some(plugin));
+                let notify = |(_, uri): (_, Arc<str>)| ResourceUpdatedNotification::new(ResourceUpdatedNotificationParam::new(&*uri)).into();
+                Some(heard.map(notify).into_iter().collect())
+            }
+        }
+    }
+
+    fn changed_lists(&mut self) -> Vec<ServerNotification> {
+        let snapshot = self.snapshots.borrow_and_update().clone();
+        let view = snapshot.view(&self.session.caller.lock(), None);
+        let [resources, prompts] = view.content_fingerprints();
+        let before =
+            std::mem::replace(&mut self.fingerprints, [view.fingerprint(), resources, prompts]);
+        let notifications = [
+            ServerNotification::ToolListChangedNotification(Default::default()),
+            ServerNotification::ResourceListChangedNotification(Default::default()),
+            ServerNotification::PromptListChangedNotification(Default::default()),
+        ];
+        let changed = before.into_iter().zip(self.fingerprints).map(|(before, now)| before != now);
+        notifications
+            .into_iter()
+            .zip(changed)
+            .filter_map(|(notification, changed)| changed.then_some(notification))
+            .collect()
+    }
+}

@@ -1,0 +1,51 @@
+//! Standard input and output as asynchronous streams.
+
+use std::io;
+use std::os::fd::{AsFd, OwnedFd};
+
+use rustix::fs::{FileType, OFlags, fcntl_getfl, fcntl_setfl, fstat};
+use tokio::io::{AsyncRead, AsyncWrite};
+use tokio::net::unix::pipe;
+
+pub type Input = Box<dyn AsyncRead + Send + Sync + Unpin>;
+pub type Output = Box<dyn AsyncWrite + Send + Sync + Unpin>;
+
+/// Gives the streams their old flags back when dropped, since other processes may share them.
+#[derive(Default)]
+pub struct Restore(Vec<(OwnedFd, OFlags)>);
+
+/// Pipes, and the sockets that Node gives its children, are polled directly. Files and terminals
+/// can't be, and go through tokio's blocking threads.
+pub fn open() -> io::Result<(Input, Output, Restore)> {
+    let mut restore = Restore::default();
+    let input: Input = match restore.unblock(io::stdin())? {
+        Some(fd) => Box::new(pipe::Receiver::from_owned_fd_unchecked(fd)?),
+        None => Box::new(tokio::io::stdin()),
+    };
+    let output: Output = match restore.unblock(io::stdout())? {
+        Some(fd) => Box::new(pipe::Sender::from_owned_fd_unchecked(fd)?),
+        None => Box::new(tokio::io::stdout()),
+    };
+    Ok((input, output, restore))
+}
+
+impl Restore {
+    fn unblock(&mut self, stream: impl AsFd) -> io::Result<Option<OwnedFd>> {
+        if !matches!(
+            FileType::from_raw_mode(fstat(&stream)?.st_mode),
+            FileType::Fifo | FileType::Socket
+        ) {
+            return Ok(None);
+        }
+        let (fd, flags) = (stream.as_fd().try_clone_to_owned()?, fcntl_getfl(&stream)?);
+        fcntl_setfl(&fd, flags | OFlags::NONBLOCK)?;
+        self.0.push((fd.try_clone()?, flags));
+        Ok(Some(fd))
+    }
+}
+
+impl Drop for Restore {
+    fn drop(&mut self) {
+        self.0.iter().rev().for_each(|(fd, flags)| _ = fcntl_setfl(fd, *flags));
+    }
+}
