@@ -1,0 +1,4 @@
+mod lists;
+mod mock;
+mod programs;
+mod scoring;
