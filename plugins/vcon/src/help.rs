@@ -24,11 +24,11 @@ pub fn search() -> Help {
         .when_not_to_use("To count by period: get_vcon_statistics does that in one call.")
         .example("List the latest", json!({}), "Up to 20 vCons, and in `coverage` the dates that the folder spans")
         .example("Find by words", json!({ "query": "refund kettle", "limit": 5 }), "vCons that have both words")
-        .example("One person's March", json!({ "party": "ines", "start_date": "2025-03-01", "end_date": "2025-03-31" }), "Those with a party whose name or address has `ines`")
+        .example("One person's March", json!({ "party": "varga", "start_date": "2025-03-01", "end_date": "2025-03-31" }), "Those with a party whose name or address has `varga`")
         .pattern("While `next_offset` isn't null, call again with it as `offset`.")
         .pattern("To read a result in full, export it as JSON, or read the resource vcon://{uuid}.")
         .parameter("query", "Words may come in any order, and match inside longer words. Attachments and base64 bodies are not searched.")
-        .parameter("party", "Compared as text, so write a telephone number without spaces, as files usually do.")
+        .parameter("party", "Its words must all be in one name or address. A telephone number is compared as text, so part it with spaces, not dashes.")
         .parameter("end_date", DATES)
         .troubleshoot("`partly_searched` isn't 0.", "In a file of 8 MiB or more, only the subject, parties and uuid are searched. Try `party` or dates.")
 }

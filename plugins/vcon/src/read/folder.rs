@@ -123,7 +123,7 @@ fn admit(entry: &DirEntry) -> Result<(), Skip> {
 /// The JSON of one file.
 pub enum Source {
     Held(String),
-    Streamed(PathBuf),
+    Streamed { path: PathBuf, size: u64 },
 }
 
 impl Source {
@@ -135,7 +135,7 @@ impl Source {
             return Err(Reason::NotAVcon.because("it holds a list; put each vCon in its own file"));
         }
         if start.len() == MOST_HELD {
-            return Ok(Self::Streamed(path));
+            return Ok(Self::Streamed { size: path.metadata()?.len(), path });
         }
         String::from_utf8(start)
             .map(Self::Held)
@@ -145,7 +145,7 @@ impl Source {
     pub fn parse<T: DeserializeOwned>(&self) -> Result<T, Skip> {
         Ok(match self {
             Self::Held(json) => serde_json::from_str(json)?,
-            Self::Streamed(path) => {
+            Self::Streamed { path, .. } => {
                 serde_json::from_reader(BufReader::with_capacity(READ_SIZE, decode(path)?))?
             }
         })
@@ -155,7 +155,7 @@ impl Source {
     pub fn whole(&self, file: &str) -> Result<&str> {
         match self {
             Self::Held(json) => Ok(json),
-            Self::Streamed(_) => {
+            Self::Streamed { .. } => {
                 let message = format!("`{file}` is {} MiB or larger.", MOST_HELD >> 20);
                 Err(Error::new("too_large", message)
                     .with_hint("Export it with `include_components` set to false."))

@@ -73,7 +73,7 @@ impl Sentiment {
 }
 
 /// An analysis, cut down as it is parsed to the sentiment that it states, if it is of that type.
-#[derive(Deserialize)]
+#[derive(Default, Deserialize)]
 #[serde(from = "Analysis")]
 pub struct Stated(pub Option<Sentiment>);
 
@@ -81,7 +81,7 @@ pub struct Stated(pub Option<Sentiment>);
 struct Analysis {
     #[serde(rename = "type", default)]
     kind: Value,
-    // Left unparsed, since `type` may come after it, and most bodies are long transcripts.
+    // Kept as text, since `type` may come after it, and most bodies are long transcripts.
     body: Option<Box<RawValue>>,
 }
 
@@ -92,6 +92,19 @@ impl From<Analysis> for Stated {
             let body = body.and_then(|body| serde_json::from_str(body.get()).ok());
             Sentiment::read(&body.unwrap_or_default())
         }))
+    }
+}
+
+/// An analysis whose body is passed over, as it might not fit in memory.
+#[derive(Default, Deserialize)]
+pub struct Unopened {
+    #[serde(rename = "type", default)]
+    kind: Value,
+}
+
+impl From<Unopened> for Stated {
+    fn from(Unopened { kind }: Unopened) -> Self {
+        Analysis { kind, body: None }.into()
     }
 }
 

@@ -6,13 +6,17 @@ use toolbay_sdk::prelude::*;
 use toolbay_sdk::time::jiff::Timestamp;
 
 use super::folder::Source;
-use super::sentiment::{Sentiment, Stated};
+use super::sentiment::{Sentiment, Stated, Unopened};
 use super::skip::{Reason, Skip};
 use crate::figures::Sum;
 use crate::time::{Moment, Window};
 
 /// The members of a vCon whose items have bodies.
 pub const COMPONENTS: [&str; 3] = ["dialog", "analysis", "attachments"];
+
+/// Finding the sentiment holds each analysis in turn, and one in a larger file could use up the
+/// sandbox's memory, which would fail every call on the folder.
+const MOST_WITH_SENTIMENT: u64 = 64 << 20;
 
 #[derive(Debug)]
 pub struct Vcon {
@@ -54,14 +58,14 @@ pub type List<T> = Option<Vec<Option<T>>>;
 /// Scalars are `Value`s, so that one odd member makes one fact unknown and doesn't lose the file.
 #[derive(Default, Deserialize)]
 #[serde(default)]
-struct Outline {
+struct Outline<A> {
     vcon: Option<IgnoredAny>,
     uuid: Value,
     created_at: Value,
     subject: Value,
     parties: List<Party>,
     dialog: List<Dialog>,
-    analysis: List<Stated>,
+    analysis: List<A>,
     attachments: Option<IgnoredAny>,
     group: List<Member>,
     #[serde(alias = "must_support")]
@@ -87,7 +91,7 @@ struct Member {
     body: Option<IgnoredAny>,
 }
 
-impl Outline {
+impl<A> Outline<A> {
     /// Tells the forms of a vCon apart by their members, as the draft does.
     fn check(&self) -> Result<(), Skip> {
         let has_parts = self.parties.is_some()
@@ -111,7 +115,15 @@ impl Outline {
 
 impl Vcon {
     pub fn parse(source: &Source) -> Result<Self, Skip> {
-        let outline: Outline = source.parse()?;
+        match source {
+            Source::Streamed { size, .. } if *size > MOST_WITH_SENTIMENT => {
+                Self::new::<Unopened>(source.parse()?)
+            }
+            _ => Self::new::<Stated>(source.parse()?),
+        }
+    }
+
+    fn new<A: Into<Stated>>(outline: Outline<A>) -> Result<Self, Skip> {
         outline.check()?;
 
         let dialogs = || outline.dialog.iter().flatten().flatten();
@@ -124,8 +136,8 @@ impl Vcon {
             dialogs().filter_map(|it| text(&it.mediatype).or(text(&it.mimetype))).collect();
         media_types.sort_unstable();
         media_types.dedup();
-        let stated: Vec<_> =
-            outline.analysis.iter().flatten().flatten().filter_map(|it| it.0).collect();
+        let analyses = outline.analysis.into_iter().flatten().flatten();
+        let stated: Vec<_> = analyses.filter_map(|it| it.into().0).collect();
         let sentiment = Sentiment::combine(&stated);
 
         Ok(Self {
@@ -171,4 +183,21 @@ fn text(value: &Value) -> Option<&str> {
 /// A number, even if it is in quotes.
 pub(super) fn number(value: &Value) -> Option<f64> {
     value.as_f64().or_else(|| serde_json::from_str(value.as_str()?).ok())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::testing::Scratch;
+
+    #[test]
+    fn the_sentiment_of_a_huge_file_is_reported_as_unread() {
+        let analysis = json!([{ "body": 0.5, "type": "sentiment" }]);
+        let scratch = Scratch::with([("a.json", json!({ "analysis": analysis }))]);
+        for (size, score) in [(MOST_WITH_SENTIMENT, Some(0.5)), (MOST_WITH_SENTIMENT + 1, None)] {
+            let vcon =
+                Vcon::parse(&Source::Streamed { path: scratch.path("a.json"), size }).unwrap();
+            assert_eq!((vcon.sentiment.score, vcon.unread_sentiment), (score, score.is_none()));
+        }
+    }
 }

@@ -6,6 +6,7 @@ use serde_json::value::RawValue;
 use toolbay_sdk::Uuid;
 use toolbay_sdk::prelude::*;
 use toolbay_sdk::time::Timestamp;
+use unicode_normalization::UnicodeNormalization;
 
 use crate::help;
 use crate::read::{Coverage, Folder, List, Source, Vcon, is_binary};
@@ -87,8 +88,8 @@ pub fn search_vcons(args: Arguments, context: &AppContext) -> Result<Output<Foun
 fn run(args: Arguments, folder: &Folder) -> Result<Output<Found>> {
     let window = Window::between(args.start_date.as_deref(), args.end_date.as_deref())?;
     let any_time = args.start_date.is_none() && args.end_date.is_none();
-    let query = args.query.unwrap_or_default().to_lowercase();
-    let party = args.party.map(|party| party.trim().to_lowercase());
+    let query = fold(&args.query.unwrap_or_default());
+    let party = args.party.as_deref().map(fold);
 
     // Only a key is kept for each match, so that a broad search of a large folder stays small.
     let (mut matches, mut partly_searched) = (Vec::new(), 0);
@@ -117,13 +118,19 @@ fn run(args: Arguments, folder: &Folder) -> Result<Output<Found>> {
     Ok(output)
 }
 
-fn has_party(vcon: &Vcon, lowercase: &str) -> bool {
-    vcon.party_identifiers().any(|it| it.to_lowercase().contains(lowercase))
+/// Makes letter case alike, and the two ways to write an accent.
+fn fold(text: &str) -> String {
+    if text.is_ascii() { text.to_ascii_lowercase() } else { text.to_lowercase().nfc().collect() }
+}
+
+fn has_party(vcon: &Vcon, folded: &str) -> bool {
+    (vcon.party_identifiers().map(fold))
+        .any(|it| folded.split_whitespace().all(|word| it.contains(word)))
 }
 
 /// `None` where the answer depends on text that can't be searched.
-fn has_words(vcon: &Vcon, source: &Source, lowercase: &str) -> Option<bool> {
-    let mut missing = Missing(lowercase.split_whitespace().collect());
+fn has_words(vcon: &Vcon, source: &Source, folded: &str) -> Option<bool> {
+    let mut missing = Missing(folded.split_whitespace().collect());
     let uuid = vcon.uuid.map(|uuid| uuid.to_string());
     (vcon.party_identifiers().chain(vcon.subject.as_deref()).chain(uuid.as_deref()))
         .for_each(|text| missing.look_in(text));
@@ -168,7 +175,7 @@ struct Missing<'a>(Vec<&'a str>);
 impl Missing<'_> {
     fn look_in(&mut self, text: &str) {
         if !self.0.is_empty() {
-            let text = text.to_lowercase();
+            let text = fold(text);
             self.0.retain(|word| !text.contains(word));
         }
     }
@@ -194,7 +201,7 @@ mod tests {
         let scratch = Scratch::with([
             (
                 "old.json",
-                r#"{"created_at": "2025-03-01", "subject": "Refund", "parties": [{"name": "Åse"}]}"#,
+                r#"{"created_at": "2025-03-01", "subject": "Refund", "parties": [{"name": "Åse Berg"}]}"#,
             ),
             (
                 "new.json",
@@ -211,6 +218,7 @@ mod tests {
             (json!({ "query": "åse refund" }), &["new.json", "old.json"], None),
             (json!({ "query": "topic" }), &[], None),
             (json!({ "party": "åse" }), &["old.json"], None),
+            (json!({ "party": "berg A\u{30a}se" }), &["old.json"], None),
             (json!({ "end_date": "2025-03-01" }), &["old.json"], None),
             (json!({ "offset": 1, "limit": 2 }), &["old.json", "undated.json"], Some(3)),
             (json!({ "offset": 9 }), &[], None),
