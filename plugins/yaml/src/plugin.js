@@ -21,7 +21,11 @@ tool({
     whenToUse: "To find a syntax error, or to learn what a value really is once anchors and quoting are applied.",
     whenNotToUse: "On a template such as a Helm chart, which is not YAML until it is rendered.",
     examples: [
-      { description: "Read a port", arguments: { yaml: "ports: [80, 443]", path: ["ports", 1] }, expectedResult: "443" },
+      {
+        description: "Read a port",
+        arguments: { yaml: "ports: [80, 443]", path: ["ports", 1] },
+        expectedResult: "443",
+      },
     ],
     troubleshooting: { "`no` is a string.": "That is YAML 1.2. Start the text with `%YAML 1.1` and `---` for 1.1." },
   },
