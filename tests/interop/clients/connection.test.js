@@ -5,7 +5,7 @@ import { test } from "node:test";
 
 import { createRemoteJWKSet, jwtVerify } from "jose";
 
-import { STATELESS, connect, overHttp } from "../harness/client.js";
+import { connect, overHttp, STATELESS } from "../harness/client.js";
 import { pluginDirectory, startHost } from "../harness/host.js";
 import { MACHINE, SCOPE, startIssuer } from "../harness/issuer.js";
 import { serveHttp } from "../harness/system.js";

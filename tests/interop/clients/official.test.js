@@ -8,8 +8,8 @@ import { test } from "node:test";
 
 import { StdioClientTransport } from "@modelcontextprotocol/client/stdio";
 
-import { ANSWER, STATELESS, VERSIONS, connect, overHttp } from "../harness/client.js";
-import { TOOLBAY, pluginDirectory, startHost } from "../harness/host.js";
+import { ANSWER, connect, overHttp, STATELESS, VERSIONS } from "../harness/client.js";
+import { pluginDirectory, startHost, TOOLBAY } from "../harness/host.js";
 import { run } from "../harness/system.js";
 
 const SAMPLE_TOOLS = ["count_text", "diff_text", "extract_matches", "forget", "hash_text", "recall", "remember"];
@@ -72,7 +72,7 @@ for (const [language, converse] of Object.entries(CLIENTS)) {
 
         assert.equal(seen.version, version);
         for (const tool of SAMPLE_TOOLS) assert.ok(seen.tools.includes(tool), `${tool} is not among ${seen.tools}`);
-        STEPS.forEach(([, , check], index) => check(seen.results[index]));
+        for (const [index, [, , check]] of STEPS.entries()) check(seen.results[index]);
       });
     }
   }

@@ -8,8 +8,8 @@ import { pathToFileURL } from "node:url";
 
 import { chromium } from "playwright-core";
 
-import { TOOLBAY, pluginDirectory } from "../harness/host.js";
-import { PATIENCE_MS, newDirectory, run } from "../harness/system.js";
+import { pluginDirectory, TOOLBAY } from "../harness/host.js";
+import { newDirectory, PATIENCE_MS, run } from "../harness/system.js";
 
 const executablePath = (await run("sh", ["-c", "command -v chromium"])).trim();
 const browser = await chromium.launch({ executablePath });

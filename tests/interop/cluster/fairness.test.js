@@ -5,7 +5,7 @@ import { setMaxListeners } from "node:events";
 import { test } from "node:test";
 
 import { until } from "../harness/system.js";
-import { TOKENS, startReplica, startStore } from "./servers.js";
+import { startReplica, startStore, TOKENS } from "./servers.js";
 import { call, callForValue, failureOf, metric, send, times } from "./wire.js";
 
 /** The default of `limits.caller_concurrency`. */

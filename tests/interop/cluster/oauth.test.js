@@ -4,13 +4,13 @@ import assert from "node:assert/strict";
 import { test } from "node:test";
 
 import { StreamableHTTPClientTransport, UnauthorizedError } from "@modelcontextprotocol/client";
-import { SignJWT, UnsecuredJWT, decodeJwt, generateKeyPair } from "jose";
+import { decodeJwt, generateKeyPair, SignJWT, UnsecuredJWT } from "jose";
 
-import { VERSIONS, connect } from "../harness/client.js";
-import { MACHINE, SCOPE, USER, browse, startIssuer } from "../harness/issuer.js";
+import { connect, VERSIONS } from "../harness/client.js";
+import { browse, MACHINE, SCOPE, startIssuer, USER } from "../harness/issuer.js";
 import { until } from "../harness/system.js";
 import { startCluster } from "./servers.js";
-import { callForValue, send, valueOf } from "./wire.js";
+import { callForValue, returnedBy, send } from "./wire.js";
 
 async function startWithIssuer(t) {
   const issuer = await startIssuer(t);
@@ -59,7 +59,7 @@ for (const version of VERSIONS) {
     await challenged.finishAuth(authProvider.kept.callback.searchParams);
     const client = await connect(t, transport(), version);
 
-    assert.equal(valueOf(await client.callTool({ name: "whoami" })), `oauth:${issuer.url}#${USER}`);
+    assert.equal(returnedBy(await client.callTool({ name: "whoami" })), `oauth:${issuer.url}#${USER}`);
     await assert.rejects(client.callTool({ name: "increment" }), { code: -32602 }, "the scope doesn't reach it");
   });
 }

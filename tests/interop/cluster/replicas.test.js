@@ -3,10 +3,10 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
 
-import { ANSWER, WITH_SESSION, connect, overHttp } from "../harness/client.js";
+import { ANSWER, connect, overHttp, WITH_SESSION } from "../harness/client.js";
 import { until } from "../harness/system.js";
-import { TOKENS, startCluster } from "./servers.js";
-import { call, callForValue, callsOf, failureOf, metric, resultOf, send, times, valueOf } from "./wire.js";
+import { startCluster, TOKENS } from "./servers.js";
+import { call, callForValue, callsOf, failureOf, metric, resultOf, returnedBy, send, times } from "./wire.js";
 
 /** Limits that the load here can't reach, however slow the machine. */
 const roomy = () => `
@@ -45,7 +45,7 @@ test("an older client's session stays on one replica", async (t) => {
   const client = await connect(t, overHttp(url, "ada"), WITH_SESSION);
 
   for (let round = 0; round < 4; round++) {
-    assert.equal(valueOf(await client.callTool({ name: "greet" })), "Hello, Ada!");
+    assert.equal(returnedBy(await client.callTool({ name: "greet" })), "Hello, Ada!");
   }
   assert.ok((await callsOf("greet", replicas)).includes(0));
 });
@@ -87,7 +87,7 @@ test("stopping a replica under load loses no accepted call", async (t) => {
       if (response.statusCode === 502) {
         notAccepted++;
       } else {
-        answers.add(valueOf(await resultOf(response)));
+        answers.add(returnedBy(await resultOf(response)));
       }
     }
   };
@@ -101,7 +101,7 @@ test("stopping a replica under load loses no accepted call", async (t) => {
     await leaving.says(/stopping/);
     await answerMore(100);
     await release(url);
-    for (const response of held) assert.equal(valueOf(await resultOf(response)), 1);
+    for (const response of held) assert.equal(returnedBy(await resultOf(response)), 1);
     assert.equal(await exit, 0);
     await answerMore(100);
     isLoading = false;

@@ -43,7 +43,7 @@ export async function resultOf(response) {
 }
 
 /** What a tool returned: its number or its text. */
-export function valueOf(result) {
+export function returnedBy(result) {
   assert.ok(!result.isError, JSON.stringify(result));
   return result.structuredContent?.result ?? result.content[0].text;
 }
@@ -54,7 +54,7 @@ export function failureOf(result) {
 }
 
 export const call = async (...args) => resultOf(await send(...args));
-export const callForValue = async (...args) => valueOf(await call(...args));
+export const callForValue = async (...args) => returnedBy(await call(...args));
 
 /** The sum of one host's samples of a metric, over those whose labels hold `label`. */
 export async function metric(host, name, label = "") {

@@ -1,13 +1,13 @@
 // The official conformance suite, with no expected failures.
 
 import assert from "node:assert/strict";
-import { readFileSync, readdirSync } from "node:fs";
+import { readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { test } from "node:test";
 
 import { STATELESS, WITH_SESSION } from "../harness/client.js";
 import { addPlugin, pluginDirectory, startHost } from "../harness/host.js";
-import { PATIENCE_MS, newDirectory, run, serveHttp } from "../harness/system.js";
+import { newDirectory, PATIENCE_MS, run, serveHttp } from "../harness/system.js";
 
 const SUITE = join(import.meta.dirname, "../node_modules/.bin/conformance");
 

@@ -16,7 +16,9 @@ export const PATIENCE_MS = 120_000;
 
 // A file that runs out of time gets a signal, and no hook of its tests runs.
 const children = new Set();
-process.on("exit", () => children.forEach((child) => child.kill("SIGKILL")));
+process.on("exit", () => {
+  for (const child of children) child.kill("SIGKILL");
+});
 for (const signal of ["SIGINT", "SIGTERM"]) process.on(signal, () => process.exit(1));
 
 /** The first truthy value of `probe`. An exception counts as "not yet". */
