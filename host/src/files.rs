@@ -1,5 +1,6 @@
 //! Writing files so that a crash leaves the old content or the new, and reading them within a bound.
 
+use std::borrow::Cow;
 use std::fs::{self, DirBuilder, File, Permissions};
 use std::io::{self, Read, Write};
 use std::os::unix::fs::{DirBuilderExt, PermissionsExt};
@@ -67,6 +68,11 @@ pub fn optional<T>(result: io::Result<T>) -> io::Result<Option<T>> {
 /// The directory that holds `path`.
 pub fn parent(path: &Path) -> &Path {
     path.parent().filter(|parent| !parent.as_os_str().is_empty()).unwrap_or(Path::new("."))
+}
+
+/// The last part of `path`.
+pub fn name(path: &Path) -> Cow<'_, str> {
+    path.file_name().unwrap_or_default().to_string_lossy()
 }
 
 /// Where `path` really is or, if part of it is missing, where it would be.

@@ -128,7 +128,7 @@ impl Project {
 fn is_source(path: &Path) -> bool {
     const MADE: [&str; 6] =
         ["target", "dist", "node_modules", "__pycache__", "Cargo.lock", "package-lock.json"];
-    let name = path.file_name().unwrap_or_default().to_string_lossy();
+    let name = crate::files::name(path);
     !MADE.contains(&&*name)
         && !name.starts_with(['.', '#'])
         && !name.ends_with('~')

@@ -15,7 +15,7 @@ use crate::config::{PluginId, Tools};
 static TEMPLATES: Dir = include_dir!("$CARGO_MANIFEST_DIR/templates");
 
 pub fn create(dir: &Path, language: Language, sdk: Option<&str>) -> Result<()> {
-    let name = dir.file_name().unwrap_or_default().to_string_lossy();
+    let name = crate::files::name(dir);
     let is_name = PluginId::new(&name).is_plain()
         && name.starts_with(|c: char| c.is_ascii_lowercase())
         && name == name.to_lowercase();

@@ -31,8 +31,10 @@ pub struct Recorder {
 
 struct Metrics {
     calls: Family<CallLabels, Counter>,
-    durations: Family<[(&'static str, Arc<str>); 1], Histogram, fn() -> Histogram>,
+    durations: Family<ToolLabel, Histogram, fn() -> Histogram>,
 }
+
+type ToolLabel = [(&'static str, Arc<str>); 1];
 
 #[derive(Debug, Clone, PartialEq, Eq, Hash, EncodeLabelSet)]
 struct CallLabels {

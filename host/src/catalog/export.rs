@@ -97,7 +97,7 @@ fn type_of(schema: &Value) -> String {
     let either = |options: &Vec<Value>, name: fn(&Value) -> String| {
         options.iter().map(name).collect::<Vec<_>>().join(" or ")
     };
-    if let Some(options) = schema["enum"].as_array().filter(|options| options.len() <= 12) {
+    if let Some(options) = schema["enum"].as_array().filter(|options| options.len() <= 6) {
         either(options, Value::to_string)
     } else if let Some(branches) = schema["anyOf"].as_array().or(schema["oneOf"].as_array()) {
         either(branches, type_of)

@@ -70,10 +70,7 @@ fn findings(file: &FileReport, snapshot: &Snapshot) -> Vec<Finding> {
     match &file.loaded {
         Some(_) if file.served => snapshot.catalog.lint(&file.id),
         // Settings that the operator has yet to give are no fault of the plugin's.
-        Some(plugin)
-            if file.id.is_plain()
-                && file.failure.as_ref().is_some_and(|it| it.starts_with("its settings")) =>
-        {
+        Some(plugin) if file.lacks_settings => {
             let source = catalog::Source {
                 digest: plugin.digest.clone(),
                 manifest: plugin.manifest.clone(),

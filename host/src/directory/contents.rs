@@ -1,13 +1,14 @@
 //! What the directory holds at one moment: each plugin with its settings, grants and limits.
 
 use std::collections::BTreeMap;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::sync::Arc;
 
 use serde_json::Value;
 
 use super::{Directory, Source, Tracked};
 use crate::config::{Config, Limits, PluginId, Tools};
+use crate::files;
 use crate::grants::{Grants, Services};
 use crate::sandbox::Plugin;
 use crate::text::did_you_mean;
@@ -35,6 +36,8 @@ pub struct FileReport {
     /// What it holds, if it loaded; it may still be left out.
     pub loaded: Option<Arc<Plugin>>,
     pub served: bool,
+    /// It loaded, and only its settings keep it from being served.
+    pub lacks_settings: bool,
     /// Why the file as it is now is not served.
     pub failure: Option<String>,
     pub warnings: Vec<String>,
@@ -42,7 +45,7 @@ pub struct FileReport {
 
 impl FileReport {
     pub fn name(&self) -> String {
-        file_name(&self.path)
+        files::name(&self.path).into()
     }
 }
 
@@ -56,7 +59,7 @@ impl Directory {
 
         let mut names = BTreeMap::<PluginId, Vec<String>>::new();
         self.files.keys().for_each(|path| {
-            names.entry(PluginId::of_file(path)).or_default().push(file_name(path))
+            names.entry(PluginId::of_file(path)).or_default().push(files::name(path).into())
         });
 
         let (mut plugins, mut files) = (BTreeMap::new(), Vec::new());
@@ -64,7 +67,9 @@ impl Directory {
             let id = PluginId::of_file(path);
             let grants = Arc::new(Grants::new(&id, &config, &services));
             let mut warnings = grants.problems();
-            let failure = match check_name(&id, &names[&id]) {
+            let name = check_name(&id, &names[&id]);
+            let is_usable = name.is_ok() && file.loaded.is_some();
+            let failure = match name {
                 Ok(()) => file.fit(&id, &config, &mut warnings),
                 Err(reason) => {
                     file.serving = None;
@@ -78,7 +83,15 @@ impl Directory {
                 );
             }
             let (loaded, served) = (file.loaded.clone(), file.serving.is_some());
-            files.push(FileReport { path: path.clone(), id, loaded, served, failure, warnings });
+            files.push(FileReport {
+                path: path.clone(),
+                id,
+                loaded,
+                served,
+                lacks_settings: is_usable && !served,
+                failure,
+                warnings,
+            });
         }
 
         let mut problems = self.stale.clone();
@@ -156,8 +169,4 @@ fn check_name(id: &PluginId, files_with_it: &[String]) -> Result<(), String> {
     } else {
         Ok(())
     }
-}
-
-fn file_name(path: &Path) -> String {
-    path.file_name().unwrap_or_default().to_string_lossy().into()
 }

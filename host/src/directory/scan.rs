@@ -36,7 +36,6 @@ impl Source {
 
 /// Editors and browsers mark an unfinished file at its start, or give it another ending.
 pub(super) fn is_plugin(path: &Path) -> bool {
-    let hidden =
-        path.file_name().is_some_and(|name| name.to_string_lossy().starts_with(['.', '#', '~']));
+    let hidden = files::name(path).starts_with(['.', '#', '~']);
     !hidden && path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("wasm"))
 }

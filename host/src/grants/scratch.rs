@@ -27,9 +27,11 @@ impl Scratch {
     }
 
     pub fn new() -> io::Result<Self> {
-        Self::roots().fold(Err(io::ErrorKind::NotFound.into()), |made, root| {
-            made.or_else(|_| Self::new_in(&root))
-        })
+        let mut made = Err(io::ErrorKind::NotFound.into());
+        for root in Self::roots() {
+            made = made.or_else(|_| Self::new_in(&root));
+        }
+        made
     }
 
     fn new_in(root: &Path) -> io::Result<Self> {

@@ -35,13 +35,25 @@ struct Job {
     layout: Layout,
     timeout: Duration,
     memory: u64,
-    background: bool,
+    priority: Priority,
 }
 
 #[derive(Serialize, Deserialize)]
 struct Report {
     printed: String,
     manifest: Result<Box<RawValue>, String>,
+    /// Whether compiling itself succeeded, whatever came after.
+    compiled: bool,
+}
+
+/// The compiler refused the code, which another compiler may yet accept.
+#[derive(Debug)]
+pub(super) struct NotCompiled(String);
+
+impl std::fmt::Display for NotCompiled {
+    fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
+        f.write_str(&self.0)
+    }
 }
 
 pub(super) struct Compiled {
@@ -49,22 +61,24 @@ pub(super) struct Compiled {
     pub code: Vec<u8>,
 }
 
-/// Compiles `wasm` for `runtime`. `name` is who printed, for the log; without one, this is
-/// background work, which prints nothing and gives way to calls.
+#[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]
+pub(super) enum Priority {
+    /// Someone is waiting.
+    Normal,
+    /// Gives way to calls.
+    Background,
+}
+
+/// Runs the child for `runtime`. `name` is who printed, for the log.
 pub(super) async fn compile(
     runtime: &Runtime,
     wasm: &[u8],
     limits: Limits,
-    name: Option<&str>,
+    name: &str,
+    priority: Priority,
 ) -> Result<Compiled> {
     let (timeout, memory) = (limits.timeout, limits.memory.as_u64());
-    let job = Job {
-        tier: runtime.tier,
-        layout: runtime.layout,
-        timeout,
-        memory,
-        background: name.is_none(),
-    };
+    let job = Job { tier: runtime.tier, layout: runtime.layout, timeout, memory, priority };
     // On Linux this stays the running program even after an upgrade has replaced its file.
     let program = if cfg!(target_os = "linux") {
         PathBuf::from("/proc/self/exe")
@@ -96,20 +110,20 @@ pub(super) async fn compile(
     let Some(end) = memchr::memchr(b'\n', &output.stdout).filter(|_| output.status.success())
     else {
         let said = String::from_utf8_lossy(&output.stderr);
-        bail!(
-            "the compiler stopped ({}; it may use {MAX_MEMORY}): {}",
-            output.status,
-            clip(said.trim(), 500)
-        );
+        let (status, said) = (output.status, clip(said.trim(), 500));
+        bail!(NotCompiled(format!(
+            "the compiler stopped ({status}; it may use {MAX_MEMORY}): {said}"
+        )));
     };
     let report: Report = serde_json::from_slice(output.stdout.drain(..=end).as_slice())?;
-    if let Some(name) = name {
+    if priority == Priority::Normal {
         Printed::log(&name, &report.printed);
     }
-    Ok(Compiled {
-        manifest: report.manifest.map_err(|reason| anyhow!(reason))?,
-        code: output.stdout,
-    })
+    match report.manifest {
+        Ok(manifest) => Ok(Compiled { manifest, code: output.stdout }),
+        Err(reason) if report.compiled => bail!(reason),
+        Err(reason) => bail!(NotCompiled(reason)),
+    }
 }
 
 pub fn child(job: &str) -> Result<()> {
@@ -123,28 +137,30 @@ pub fn child(job: &str) -> Result<()> {
         let current = Some(now.current.map_or(most, |current| current.min(most)));
         let _some_systems_refuse = setrlimit(resource, Rlimit { current, ..now });
     }
-    if job.background {
+    if job.priority == Priority::Background {
         let _only_a_courtesy = rustix::process::nice(10);
     }
     let mut wasm = Vec::new();
     std::io::stdin().read_to_end(&mut wasm)?;
 
     let mut printed = String::new();
-    let (manifest, code) = match build(&job, &wasm, &mut printed) {
+    let built = build(&job, &wasm, &mut printed);
+    let compiled = !built.as_ref().is_err_and(anyhow::Error::is::<NotCompiled>);
+    let (manifest, code) = match built {
         Ok(Compiled { manifest, code }) => (Ok(manifest), code),
         Err(error) => (Err(clip(&format!("{error:#}"), 2000).into()), Vec::new()),
     };
     let mut output = std::io::stdout().lock();
-    writeln!(output, "{}", serde_json::to_string(&Report { printed, manifest })?)?;
+    writeln!(output, "{}", serde_json::to_string(&Report { printed, manifest, compiled })?)?;
     Ok(output.write_all(&code).and_then(|()| output.flush())?)
 }
 
 fn build(job: &Job, wasm: &[u8], printed: &mut String) -> Result<Compiled> {
     let runtime = Runtime::new(job.tier, job.layout, 1)?;
     let component = Component::new(&runtime.engine, wasm).map_err(|error| {
-        anyhow!(
+        anyhow!(NotCompiled(format!(
             "it can't be compiled: {error:#}. If the file is cut short or damaged, copy it again"
-        )
+        )))
     })?;
     let code = runtime.link(&component).map_err(|error| anyhow!("{error:#}. {REBUILD}"))?;
 

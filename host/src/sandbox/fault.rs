@@ -19,6 +19,7 @@ pub enum Fault {
     HostMemory(ByteSize),
     QueueFull(usize),
     ResultSize(ByteSize),
+    WriteSize(ByteSize),
     /// The guest trapped, panicked or exited.
     Crash(String),
     /// What the guest returned breaks the interface's rules.
@@ -78,6 +79,7 @@ impl fmt::Display for Fault {
                 write!(f, "The plugin is busy, and {length} calls are waiting for it.")
             }
             Self::ResultSize(limit) => write!(f, "The result is larger than the limit of {limit}."),
+            Self::WriteSize(limit) => write!(f, "The call wrote more than its {limit} to files."),
             Self::Crash(reason) => write!(f, "The plugin crashed: {reason}"),
             Self::Malformed(reason) => {
                 write!(f, "The plugin's result is malformed: {}", clip(reason, 2000))
@@ -100,6 +102,7 @@ impl From<Fault> for Failure {
             }
             Fault::Memory(_) => ("memory_limit", raise("memory")),
             Fault::ResultSize(_) => ("result_too_large", raise("result_size")),
+            Fault::WriteSize(_) => ("write_limit", raise("write_size")),
             Fault::HostMemory(_) | Fault::QueueFull(_) => {
                 ("overloaded", "Try again in a few seconds.".into())
             }

@@ -6,6 +6,7 @@ use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::Relaxed;
 
 use bytes::Bytes;
+use bytesize::ByteSize;
 use wasmtime::component::{Linker, Resource};
 use wasmtime_wasi::filesystem::{Descriptor, WasiFilesystemView};
 use wasmtime_wasi::p2::bindings::filesystem::types::{
@@ -13,9 +14,10 @@ use wasmtime_wasi::p2::bindings::filesystem::types::{
 };
 use wasmtime_wasi::p2::pipe::SinkOutputStream;
 use wasmtime_wasi::p2::{
-    DynOutputStream, FsResult, OutputStream, Pollable, StreamError, StreamResult,
+    DynOutputStream, FsError, FsResult, OutputStream, Pollable, StreamError, StreamResult,
 };
 
+use super::Fault;
 use super::instance::State;
 
 /// The version must be the one that `wasmtime_wasi` links, or these functions replace nothing.
@@ -29,16 +31,24 @@ type Fd = Resource<Descriptor>;
 
 /// The bytes that a call may still write.
 #[derive(Clone)]
-pub struct Allowance(Arc<AtomicU64>);
+pub struct Allowance {
+    limit: ByteSize,
+    left: Arc<AtomicU64>,
+}
 
 impl Allowance {
-    pub fn new(bytes: u64) -> Self {
-        Self(Arc::new(bytes.into()))
+    pub fn new(limit: ByteSize) -> Self {
+        Self { limit, left: Arc::new(limit.as_u64().into()) }
     }
 
-    fn spend(&self, bytes: u64) -> Result<(), ErrorCode> {
-        let spent = self.0.fetch_update(Relaxed, Relaxed, |left| left.checked_sub(bytes));
-        spent.map(drop).map_err(|_| ErrorCode::InsufficientSpace)
+    /// A refusal is a trap: a guest would see only an I/O error, and the reason would be lost.
+    fn spend(&self, bytes: u64) -> FsResult<()> {
+        self.try_spend(bytes).map_err(FsError::trap)
+    }
+
+    fn try_spend(&self, bytes: u64) -> Result<(), Fault> {
+        let spent = self.left.fetch_update(Relaxed, Relaxed, |left| left.checked_sub(bytes));
+        spent.map(drop).map_err(|_| Fault::WriteSize(self.limit))
     }
 }
 
@@ -131,10 +141,9 @@ struct Metered {
 
 impl Metered {
     fn spend(&self, bytes: &Bytes) -> StreamResult<()> {
-        let full = |_| {
-            StreamError::LastOperationFailed(std::io::Error::from(rustix::io::Errno::NOSPC).into())
-        };
-        self.allowance.spend(bytes.len() as u64).map_err(full)
+        self.allowance
+            .try_spend(bytes.len() as u64)
+            .map_err(|fault| StreamError::Trap(fault.into()))
     }
 }
 

@@ -218,7 +218,7 @@ pub fn new_store(
         printed,
         messages: Messages::new(listeners),
         outbound: Outbound(None),
-        allowance: Allowance::new(limits.write_size.as_u64()),
+        allowance: Allowance::new(limits.write_size),
         wasi: wasi.build(),
         http: WasiHttpCtx::new(),
         limiter: Limiter::new(budget, &limits),

@@ -12,7 +12,7 @@ use parking_lot::RwLock;
 use tokio::task::spawn_blocking;
 use wasmtime::component::Component;
 
-use super::compiler::{Compiled, compile};
+use super::compiler::{Compiled, NotCompiled, Priority, compile};
 use super::engine::{Code, Runtime, Tier};
 use super::{Fault, Sandbox, Stamp};
 use crate::config::Limits;
@@ -84,16 +84,16 @@ impl Sandbox {
             return Ok(plugin);
         }
 
-        let name = path.file_name().unwrap_or_default().to_string_lossy();
+        let name = files::name(path);
         let _progress = terminal::spinner(format!("Compiling {name}"));
         let mut runtime = self.runtime(least).unwrap_or(&self.optimised);
-        let mut compiled = compile(runtime, &wasm, limits, Some(&name)).await;
+        let mut compiled = compile(runtime, &wasm, limits, &name, Priority::Normal).await;
         // Winch lacks some of WebAssembly's newer features.
         if runtime.tier == Tier::Quick
-            && compiled.as_ref().is_err_and(|error| error.to_string().contains("compile"))
+            && compiled.as_ref().is_err_and(anyhow::Error::is::<NotCompiled>)
         {
             runtime = &self.optimised;
-            compiled = compile(runtime, &wasm, limits, Some(&name)).await;
+            compiled = compile(runtime, &wasm, limits, &name, Priority::Normal).await;
         }
         let compiled = compiled?;
         let plugin = Plugin::new(path, digest, compiled.manifest.get().as_bytes(), runtime.tier)?;
@@ -104,7 +104,7 @@ impl Sandbox {
     /// Replaces a plugin's quick code with optimised code. Running calls finish on the old.
     pub async fn optimise(self: &Arc<Self>, plugin: &Plugin, limits: Limits) -> Result<()> {
         let _turn = self.optimisers.acquire().await?;
-        let compiled = self.recompile(plugin, limits).await?;
+        let compiled = self.recompile(plugin, limits, Priority::Background).await?;
         let _not_loading = plugin.loading.lock().await;
         let in_use = plugin.code.read().is_some();
         *plugin.code.write() = self.keep(&plugin.digest, Tier::Optimised, compiled, in_use).await?;
@@ -149,20 +149,25 @@ impl Sandbox {
         if let Some(code) = spawn_blocking(cached).await? {
             return Ok(code);
         }
-        let compiled = self.recompile(plugin, limits).await?;
+        let compiled = self.recompile(plugin, limits, Priority::Normal).await?;
         self.keep(&plugin.digest, Tier::Optimised, compiled, true)
             .await?
             .context("no code was linked")
     }
 
-    async fn recompile(&self, plugin: &Plugin, limits: Limits) -> Result<Compiled> {
+    async fn recompile(
+        &self,
+        plugin: &Plugin,
+        limits: Limits,
+        priority: Priority,
+    ) -> Result<Compiled> {
         let path = plugin.path.clone();
         let (wasm, digest) = spawn_blocking(move || read(&path)).await??;
         ensure!(
             digest == plugin.digest,
             "the file has changed, and the old version's code is not in the cache"
         );
-        compile(&self.optimised, &wasm, limits, None).await
+        compile(&self.optimised, &wasm, limits, &files::name(&plugin.path), priority).await
     }
 
     /// Caches what was compiled. Links it too, if that is `wanted` or the cache won't have it.

@@ -59,6 +59,8 @@ fn explain_one(root: &Value, error: &ValidationError) -> Vec<Mismatch> {
             let expected = format!("{} (it is required)", describe(&schema["properties"][name]));
             vec![Mismatch { parameter: member(&at, name), expected, got: "nothing".into() }]
         }
+        // The list of values says it better.
+        Kind::Type { .. } if schema["enum"].is_array() => Vec::new(),
         Kind::AdditionalProperties { unexpected } | Kind::UnevaluatedProperties { unexpected } => {
             let known = || {
                 schema["properties"]

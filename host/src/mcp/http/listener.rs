@@ -40,7 +40,8 @@ pub async fn serve(listener: TcpListener, http: Arc<Http>) {
     let accept = async || {
         let place = places.clone().acquire_owned().await.map_err(io::Error::other)?;
         let (stream, _) = listener.accept().await?;
-        io::Result::Ok(drop(tokio::spawn(converse(stream, http.clone(), place))))
+        tokio::spawn(converse(stream, http.clone(), place));
+        io::Result::Ok(())
     };
     while let Some(accepted) = http.stopping.run_until_cancelled(accept()).await {
         if let Err(error) = accepted {
