@@ -14,7 +14,7 @@ Dialect = Literal[
     "bigquery", "clickhouse", "duckdb", "mysql", "oracle", "postgres", "snowflake", "spark", "sqlite", "trino", "tsql"
 ]
 
-# sqlglot imports these at first use, which a call can't do.
+# sqlglot imports these at first use, which would be in each call.
 for name in get_args(Dialect):
     importlib.import_module(f"sqlglot.dialects.{name}")
 for module in pkgutil.iter_modules(sqlglot.optimizer.__path__, "sqlglot.optimizer."):

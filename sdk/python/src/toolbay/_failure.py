@@ -62,7 +62,4 @@ def _unexpected(error: BaseException) -> ToolError:
 
     frames = [(frame.f_code.co_filename, line) for frame, line in traceback.walk_tb(error.__traceback__)]
     places = [f" (at {_own_files[file]}:{line})" for file, line in frames if file in _own_files]
-    message = f"{type(error).__name__}: {error}{places[-1] if places else ''}"
-    if isinstance(error, ModuleNotFoundError):
-        message += f". A call can't load modules, so the plugin must import `{error.name}` at its top"
-    return ToolError("internal_error", message)
+    return ToolError("internal_error", f"{type(error).__name__}: {error}{places[-1] if places else ''}")
