@@ -18,7 +18,8 @@ SHAPES = {"tree": {"name": "a", "children": [{"name": "b", "children": [{"name":
 
 class Shop(BaseHTTPRequestHandler):
     def do_GET(self):
-        self.reply(200, json.dumps([self.path, self.headers["Authorization"]]).encode())
+        is_signed = self.headers["Authorization"] == "Bearer sesame"
+        self.reply(200 if is_signed else 401, json.dumps([self.path]).encode())
 
     def do_POST(self):
         self.reply(201, self.rfile.read(int(self.headers["Content-Length"])))
@@ -125,6 +126,10 @@ def test_randomness_is_not_frozen_into_the_snapshot(session):
     assert len({*first, *second}) == 4
 
 
+def test_a_call_can_import_a_module(session):
+    assert session.call("late").content[0].text == "<tea/>"
+
+
 def test_media_follows_the_value(session):
     text, image = session.call("picture").content
     assert (text.text, image.mime_type, image.data) == ("A dot", "image/png", "iVBORw==")
@@ -158,7 +163,7 @@ def test_logs_and_progress_get_out(session):
 
 
 def test_the_host_signs_a_request_through_a_connection(session):
-    assert session.call("open_orders").structured_content["result"] == ["/v1/orders?state=open", "Bearer sesame"]
+    assert session.call("open_orders").structured_content["result"] == ["/v1/orders?state=open"]
 
 
 def test_a_large_body_goes_out_and_comes_back(session, shop):

@@ -38,6 +38,13 @@ tool({
 });
 
 tool({
+  name: "late",
+  description: "Use a package that nothing has imported yet.",
+  effect: "read_only",
+  run: async () => (await import("zod/mini")).string().parse("<tea/>"),
+});
+
+tool({
   name: "picture",
   description: "Return text with an image after it.",
   effect: "read_only",

@@ -43,6 +43,14 @@ def dice() -> list[str]:
     return [str(random.random()), secrets.token_hex()]
 
 
+@tool(effect="read_only")
+def late() -> str:
+    """Use a package that nothing has imported yet."""
+    from xml.dom.minidom import parseString
+
+    return parseString("<tea></tea>".encode("cp1252")).documentElement.toxml()
+
+
 @tool(effect="read_only", help=Help(examples=[Example("Draw", {}, "A dot")], troubleshooting={"Blank": "Look closer"}))
 def picture() -> Output[str]:
     """Return text with an image after it."""
