@@ -168,9 +168,11 @@ def test_the_host_signs_a_request_through_a_connection(session):
 
 def test_a_large_body_goes_out_and_comes_back(session, shop):
     body = "té" * 40_000
-    result = session.call("post", url=f"{shop}/v1/echo", body=body).structured_content
+    result = session.call("send", url=f"{shop}/v1/echo", body=body).structured_content
     assert result == {"success": True, "status": 201, "seen": "sent", "body": body}
 
 
-def test_a_request_outside_the_grant_is_denied(session, shop):
-    assert "The host denied" in failure(session.call("post", url=f"{shop}/private", body="tea"))["_hint"]
+def test_a_request_outside_the_grant_is_denied(session, shop, language):
+    error = failure(session.call("send", url=f"{shop}/private"))
+    assert error["code"] == {"python": "denied", "js": "http_error"}[language]
+    assert "The host denied" in error["_hint"]

@@ -31,6 +31,8 @@ export async function bundle({ main, version, description = "" }) {
     conditions: ["worker", "module"],
     // A package.json that says `sideEffects: false` would otherwise drop the tools.
     ignoreAnnotations: true,
+    // Zod compiles a validator at first use, which here is each call, and that doubles the cost of a small one.
+    banner: { js: "globalThis.__zod_globalConfig = { jitless: true };" },
     outfile: "bundle.js",
     sourcemap: "external",
     sourcesContent: false,

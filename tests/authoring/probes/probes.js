@@ -68,12 +68,12 @@ tool({
 });
 
 tool({
-  name: "post",
-  description: "Send a body and return the reply.",
+  name: "send",
+  description: "Make a request and return the reply.",
   effect: "write",
-  input: z.object({ url: z.string().describe("Where to."), body: z.string().describe("What to send.") }),
+  input: z.object({ url: z.string().describe("Where to."), body: z.string().optional().describe("What to post.") }),
   async run({ url, body }) {
-    const response = await fetch(url, { method: "POST", body, headers: { "X-Probe": "sent" } });
+    const response = await fetch(url, { method: body ? "POST" : "GET", body, headers: { "X-Probe": "sent" } });
     return { status: response.status, seen: response.headers.get("X-Seen"), body: await response.text() };
   },
 });

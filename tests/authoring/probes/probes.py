@@ -67,7 +67,7 @@ def shelve(confirm: Annotated[bool, "Whether to."], key: Annotated[str, "A key."
 
 
 @tool(effect="write")
-def post(url: Annotated[str, "Where to."], body: Annotated[str, "What to send."]):
-    """Send a body and return the reply."""
-    with urlopen(Request(url, body.encode(), {"X-Probe": "sent"}), timeout=20) as response:
+def send(url: Annotated[str, "Where to."], body: Annotated[str, "What to post."] = ""):
+    """Make a request and return the reply."""
+    with urlopen(Request(url, body.encode() or None, {"X-Probe": "sent"}), timeout=20) as response:
         return {"status": response.status, "seen": response.headers["X-Seen"], "body": response.read().decode()}

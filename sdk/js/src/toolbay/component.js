@@ -44,6 +44,10 @@ function report(error, origins) {
     const { code, message, hint, details } = error;
     return { code: String(code), message, hint: hint?.toString(), details: JSON.stringify(details) };
   }
+  // The engine gives no more than this for any request that gets no reply. The host adds what it denied.
+  if (error instanceof TypeError && error.message.startsWith("NetworkError")) {
+    return { code: "http_error", message: "A request got no reply: it was denied, or the service is out of reach." };
+  }
   const trace = error instanceof Error ? relocate(error.stack ?? "", origins) : "";
   // What a plugin prints reaches the host's log and not the client.
   console.error(`${String(error)}\n${trace}`);

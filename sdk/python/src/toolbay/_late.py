@@ -13,7 +13,7 @@ from pathlib import Path
 LEFT_OUT = {"pip", "setuptools", "ensurepip", "idlelib", "pydoc_data", "tkinter", "turtledemo", "_pyrepl"}
 
 
-class Shelf(MetaPathFinder, SourceLoader):
+class Shelf(MetaPathFinder, SourceLoader):  # type: ignore[misc]  # The stubs of its two loader bases disagree.
     """Holds the source of each module that has not been imported. A call pays only for those that it uses."""
 
     def __init__(self) -> None:
