@@ -10,7 +10,7 @@ use serde_json::{Map, Value, json};
 use super::record::Record;
 use crate::failure::Failure;
 use crate::sandbox::{Content, Fault, Output};
-use crate::schema::{Schema, summary};
+use crate::schema::{Schema, json_text, summary};
 use crate::text::clip;
 
 /// Each block costs the host far more than its bytes.
@@ -69,7 +69,7 @@ fn stamp(result: &mut CallToolResult, mut notes: Map<String, Value>, schema: Opt
     {
         let stamped = Value::from_iter(object.clone().into_iter().chain(notes.clone()));
         if result.content.is_empty() {
-            shown = Some(stamped.to_string());
+            shown = Some(json_text(&stamped));
             notes.clear();
         }
         if schema.is_none_or(|schema| schema.verify(&stamped).is_ok()) {
@@ -79,7 +79,7 @@ fn stamp(result: &mut CallToolResult, mut notes: Map<String, Value>, schema: Opt
     if result.content.is_empty() {
         result.content.extend(
             shown
-                .or_else(|| result.structured_content.as_ref().map(Value::to_string))
+                .or_else(|| result.structured_content.as_ref().map(json_text))
                 .map(ContentBlock::text),
         );
     }

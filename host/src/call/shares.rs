@@ -47,7 +47,7 @@ impl Shares {
             ));
         }
         // Where replicas can't reach their store, each counts for itself.
-        let shared = snapshot.contents.services.store.throttle(subject, rate).await;
+        let shared = Box::pin(snapshot.contents.services.store.throttle(subject, rate)).await;
         let wait = shared
             .unwrap_or_else(|| self.with(subject, |share| share.throttle(rate, Instant::now())));
         if !wait.is_zero() {

@@ -15,7 +15,7 @@ use crate::failure::Failure;
 use crate::grants::Access;
 use crate::manifest::{APP_CONTEXT, Tool};
 use crate::sandbox::{Answer, Fault, Handler, Invocation, Listeners};
-use crate::schema::{summary, weight};
+use crate::schema::{json_text, summary, weight};
 use crate::text::{clip, did_you_mean};
 
 /// One request on its way, with the snapshot that it started on and will finish on.
@@ -100,7 +100,7 @@ impl<'a> Call<'a> {
         self.check(entry.tool(), &entry.served, &mut arguments)?;
 
         // 3 and 4. Wait for a slot, and run in a fresh sandbox.
-        let (weight, text) = (weight(&arguments), arguments.to_string());
+        let (weight, text) = (weight(&arguments), json_text(&arguments));
         drop(arguments);
         let handler = Handler::Tool { name: entry.tool().name.clone(), arguments: text.into() };
         let output = match self.run(entry.plugin(), handler, weight).await? {
@@ -213,7 +213,9 @@ impl<'a> Call<'a> {
             };
             Ok::<_, Stop>(host.sandbox.run(&installed.plugin, invocation, slot).await?)
         };
-        let answer = timeout_at(deadline, run).await.map_err(|_| Fault::Timeout(limits.timeout))?;
+        let answer = timeout_at(deadline, std::pin::pin!(run))
+            .await
+            .map_err(|_| Fault::Timeout(limits.timeout))?;
 
         let needs = &installed.plugin.manifest.needs;
         match answer {

@@ -6,8 +6,8 @@ use std::sync::{Arc, LazyLock};
 use rmcp::model;
 use serde_json::{Value, json};
 
+use super::View;
 use super::entry::define;
-use super::{Catalog, View};
 use crate::config::Tools;
 use crate::manifest::{Effect, Tool};
 
@@ -77,28 +77,23 @@ impl Builtin {
     }
 }
 
-impl Catalog {
-    /// The server's `instructions`. The handshake doesn't wait for plugins, so these name none.
-    pub fn instructions(&self) -> String {
-        let sentences = [
-            (
-                Builtin::GetToolHelp,
-                "After a failed call, or before a complex one, ask `{}` for examples.",
-            ),
-            (Builtin::GetServerInfo, "`{}` lists the toolsets, some of which may not be loaded."),
-            (
-                Builtin::EnableToolsets,
-                "If `{}` is listed, it loads more and returns their definitions.",
-            ),
-            (Builtin::CallTool, "If a loaded tool does not appear in your list, run it with `{}`."),
-        ];
-        let said = sentences
-            .into_iter()
-            .filter_map(|(builtin, text)| Some(text.replace("{}", self.name_of(builtin)?)));
-        said.chain(["A result's `_hint` suggests the next step.".into()])
-            .collect::<Vec<_>>()
-            .join("\n")
-    }
+/// The handshake doesn't wait for plugins, so this names none.
+pub(super) fn instructions(builtins: &[(Builtin, Arc<str>)]) -> String {
+    let sentences = builtins.iter().map(|(builtin, name)| match builtin {
+        Builtin::GetToolHelp => {
+            format!("After a failed call, or before a complex one, ask `{name}` for examples.\n")
+        }
+        Builtin::GetServerInfo => {
+            format!("`{name}` lists the toolsets, some of which may not be loaded.\n")
+        }
+        Builtin::EnableToolsets => {
+            format!("If `{name}` is listed, it loads more and returns their definitions.\n")
+        }
+        Builtin::CallTool => {
+            format!("If a loaded tool does not appear in your list, run it with `{name}`.\n")
+        }
+    });
+    sentences.collect::<String>() + "A result's `_hint` suggests the next step."
 }
 
 impl View<'_> {

@@ -41,6 +41,8 @@ pub struct Catalog {
     pub withheld: Vec<Entry>,
     /// Names in the configuration that match nothing.
     pub problems: Vec<String>,
+    /// What the server tells a model in the handshake.
+    pub instructions: String,
     brand: Brand,
     /// The tools under the operator's ceiling, by their names as served.
     tools: BTreeMap<Arc<str>, Entry>,
@@ -75,11 +77,12 @@ impl Catalog {
         let builtins = Builtin::ALL
             .into_iter()
             .filter(|builtin| !rules::disables_builtin(&config.tools, &brand, *builtin));
+        let builtins: Vec<_> =
+            builtins.map(|builtin| (builtin, brand.apply(builtin.name()).into())).collect();
         Self {
+            instructions: builtin::instructions(&builtins),
             content: ContentIndex::new(&sources, &config.tools, &mut left_out),
-            builtins: builtins
-                .map(|builtin| (builtin, brand.apply(builtin.name()).into()))
-                .collect(),
+            builtins,
             tools: allowed.into_iter().map(|entry| (entry.served.clone(), entry)).collect(),
             scopes: config.http.scopes.clone(),
             call_tool_destructive: config.tools.call_tool_destructive,

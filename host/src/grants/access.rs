@@ -75,8 +75,7 @@ impl Access {
     pub async fn connections(&self) -> Result<Vec<ConnectionInfo>, Failure> {
         let mut infos = Vec::new();
         for connection in self.grants.connections() {
-            let token = connection
-                .revealed_token()
+            let token = Box::pin(connection.revealed_token())
                 .await
                 .map_err(|reason| Failure::new("unavailable", reason))?;
             infos.push(ConnectionInfo {

@@ -13,7 +13,7 @@ use tokio::sync::mpsc;
 use tokio_util::sync::CancellationToken;
 
 use super::session::Session;
-use super::versions::{has_session, refuse};
+use super::versions::{VERSION_KEY, has_session, refuse};
 use crate::call::{ANSWER_TIME, Answers, Caller, Origin, Refusal, Reply};
 use crate::sandbox::{Event, Level};
 
@@ -69,11 +69,17 @@ impl<'a> Conversation<'a> {
     }
 
     fn client(&self) -> Arc<str> {
-        let (version, capabilities) = (
-            self.context.protocol_version(),
-            self.context.client_capabilities().unwrap_or_default(),
-        );
-        json!({ "protocolVersion": version, "capabilities": capabilities, "info": self.context.client_info() }).to_string().into()
+        let member = |name: &str| self.context.meta.get(name).unwrap_or(&Value::Null);
+        match self.context.peer.peer_info().filter(|_| self.session.is_some()) {
+            Some(it) => json!({ "protocolVersion": it.protocol_version, "capabilities": it.capabilities, "info": it.client_info }).to_string(),
+            None => format!(
+                r#"{{"protocolVersion":{},"capabilities":{},"info":{}}}"#,
+                member(VERSION_KEY),
+                member("io.modelcontextprotocol/clientCapabilities"),
+                member("io.modelcontextprotocol/clientInfo"),
+            ),
+        }
+        .into()
     }
 
     /// Calls until there is a result, or a question that the client will answer by calling again.
@@ -95,8 +101,10 @@ impl<'a> Conversation<'a> {
             && self.context.peer.peer_info().is_some_and(|it| can_answer(&it.capabilities));
         loop {
             let this_round = if may_repeat { input.clone() } else { std::mem::take(&mut input) };
-            let round =
-                self.relay(|events| call(this_round, Origin { answers, events, ..self.origin() }));
+            // Boxed, because each future that wraps another is moved whole, and this one is large.
+            let round = self.relay(|events| {
+                Box::pin(call(this_round, Origin { answers, events, ..self.origin() }))
+            });
             let (requests, state) = match self.unless_cancelled(round).await?.map_err(refuse)? {
                 Reply::Done(result) => return Ok(result.into()),
                 Reply::NeedsInput { requests, state } => (requests, state),
@@ -115,7 +123,7 @@ impl<'a> Conversation<'a> {
                 ));
             }
             answers = Some(Answers {
-                responses: self.unless_cancelled(self.ask(requests)).await??,
+                responses: self.unless_cancelled(Box::pin(self.ask(requests))).await??,
                 state: Some(state),
             });
         }
@@ -131,7 +139,7 @@ impl<'a> Conversation<'a> {
     }
 
     /// Runs a call, and sends its progress and logs, all before its result.
-    async fn relay<Call: Future>(
+    async fn relay<Call: Future + Unpin>(
         &self,
         call: impl FnOnce(Option<mpsc::Sender<Event>>) -> Call,
     ) -> Call::Output {
@@ -143,11 +151,11 @@ impl<'a> Conversation<'a> {
             return call(None).await;
         }
         let (sender, mut events) = mpsc::channel(16);
-        let mut call = std::pin::pin!(call(Some(sender)));
+        let mut call = call(Some(sender));
         // The call is polled beside the sending, so that its deadline holds if the client stops reading.
         let mut forward = std::pin::pin!(async {
             while let Some(event) = events.recv().await {
-                self.send(event, token.as_ref(), level).await;
+                Box::pin(self.send(event, token.as_ref(), level)).await;
             }
         });
         tokio::select! {

@@ -79,6 +79,8 @@ impl Server {
     }
 }
 
+// rmcp's task for any request has room for the largest of these futures, and is copied several times.
+// So whatever is large is boxed.
 impl ServerHandler for Server {
     fn get_info(&self) -> ServerConfig {
         // All of them, always: a plugin that needs one may arrive at any time.
@@ -94,7 +96,7 @@ impl ServerHandler for Server {
             .enable_tool_list_changed();
         ServerConfig::new(capabilities.build())
             .with_server_info(Implementation::new("toolbay", env!("CARGO_PKG_VERSION")))
-            .with_instructions(self.host.current().catalog.instructions())
+            .with_instructions(self.host.current().catalog.instructions.clone())
     }
 
     async fn on_initialized(&self, context: NotificationContext<RoleServer>) {
@@ -136,7 +138,8 @@ impl ServerHandler for Server {
         let (name, arguments) = (&request.name, request.arguments.unwrap_or_default());
         let answers = answers(request.input_responses, request.request_state);
         let call = |arguments, origin| self.host.call_tool(name, arguments, origin);
-        let mut response = self.conversation(&context).run(arguments, answers, call).await?;
+        let mut response =
+            Box::pin(self.conversation(&context).run(arguments, answers, call)).await?;
         if let CallToolResponse::Complete(result) = &mut response {
             versions::fit_content(result.content.iter_mut(), &context);
         }
@@ -154,7 +157,7 @@ impl ServerHandler for Server {
         let (cursor, conversation) =
             (request.and_then(|request| request.cursor), self.conversation(&context));
         let page = self.host.list_resources(cursor.as_deref(), || conversation.origin());
-        conversation.unless_cancelled(page).await?.map_err(refuse)
+        conversation.unless_cancelled(Box::pin(page)).await?.map_err(refuse)
     }
 
     async fn list_resource_templates(
@@ -180,7 +183,8 @@ impl ServerHandler for Server {
     ) -> Result<ReadResourceResponse, ErrorData> {
         let answers = answers(request.input_responses, request.request_state);
         let read = |uri, origin| self.host.read_resource(uri, origin);
-        let mut response = self.conversation(&context).run(request.uri, answers, read).await?;
+        let mut response =
+            Box::pin(self.conversation(&context).run(request.uri, answers, read)).await?;
         if let ReadResourceResponse::Complete(result) = &mut response {
             // Whatever the plugin says, the answer came from one caller's context.
             result.cache_scope = Some(CacheScope::Private);
@@ -212,7 +216,8 @@ impl ServerHandler for Server {
         let (name, arguments) = (&request.name, request.arguments.unwrap_or_default());
         let answers = answers(request.input_responses, request.request_state);
         let get = |arguments, origin| self.host.get_prompt(name, arguments, origin);
-        let mut response = self.conversation(&context).run(arguments, answers, get).await?;
+        let mut response =
+            Box::pin(self.conversation(&context).run(arguments, answers, get)).await?;
         if let GetPromptResponse::Complete(result) = &mut response {
             versions::fit_content(
                 result.messages.iter_mut().map(|message| &mut message.content),
@@ -229,7 +234,7 @@ impl ServerHandler for Server {
     ) -> Result<CompleteResult, ErrorData> {
         let conversation = self.conversation(&context);
         conversation
-            .unless_cancelled(self.host.complete(json!(request), conversation.origin()))
+            .unless_cancelled(Box::pin(self.host.complete(json!(request), conversation.origin())))
             .await?
             .map_err(refuse)
     }
@@ -285,7 +290,7 @@ impl ServerHandler for Server {
     async fn listen(&self, context: SubscriptionContext) -> Result<(), ErrorData> {
         self.caller(context.request_context());
         tokio::select! {
-            () = changes::tell_listener(&self.host, &self.session, context.sink()) => {}
+            () = Box::pin(changes::tell_listener(&self.host, &self.session, context.sink())) => {}
             () = context.cancelled() => {}
             () = self.closing.cancelled() => {}
         }

@@ -7,10 +7,13 @@ use serde_json::json;
 
 use crate::call::Refusal;
 
+pub const VERSION_KEY: &str = "io.modelcontextprotocol/protocolVersion";
+
 /// Whether the request belongs to a session that began with `initialize`.
 pub fn has_session(context: &RequestContext<RoleServer>) -> bool {
-    // A request that names its own version stands alone.
-    context.meta.protocol_version().is_none()
+    // A request that names a version without sessions stands alone.
+    let named = context.meta.get(VERSION_KEY).and_then(|version| version.as_str());
+    named.is_none_or(|version| version < ProtocolVersion::NO_INITIALIZE.as_str())
         && context.peer.peer_info().is_some_and(|it| it.protocol_version.has_initialize())
 }
 

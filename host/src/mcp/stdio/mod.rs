@@ -25,8 +25,8 @@ use crate::call::{Caller, Host, Standing};
 
 /// Serves until the input ends or `stopping` fires, and every request taken has its reply.
 pub async fn serve(host: Arc<Host>, stopping: CancellationToken) -> Result<()> {
-    let (input, output, _restore) = streams::open()?;
-    let outbox = Arc::new(Outbox::new(host.budget().clone()));
+    let streams::Streams { input, output, direct, restore: _restore } = streams::open()?;
+    let outbox = Arc::new(Outbox::new(host.budget().clone(), direct));
     let closing = stopping.child_token();
     let sizes = host.clone();
     let transport = Stdio {

@@ -1,6 +1,7 @@
 //! Messages on their way out, written in batches, and the requests that still await one.
 
 use std::collections::HashSet;
+use std::os::fd::OwnedFd;
 use std::sync::Arc;
 
 use parking_lot::Mutex;
@@ -21,6 +22,8 @@ const LARGE: usize = 16 << 10;
 pub struct Outbox {
     state: Mutex<State>,
     budget: Budget,
+    /// The output, where a write to it never blocks.
+    direct: Option<OwnedFd>,
     filled: Notify,
     eased: Notify,
 }
@@ -35,8 +38,14 @@ pub struct State {
 }
 
 impl Outbox {
-    pub fn new(budget: Budget) -> Self {
-        Self { state: Mutex::default(), budget, filled: Notify::new(), eased: Notify::new() }
+    pub fn new(budget: Budget, direct: Option<OwnedFd>) -> Self {
+        Self {
+            state: Mutex::default(),
+            budget,
+            direct,
+            filled: Notify::new(),
+            eased: Notify::new(),
+        }
     }
 
     pub fn push(&self, message: &impl Serialize, answers: Option<&RequestId>) {
@@ -47,6 +56,18 @@ impl Outbox {
         let size = state.buffer.len() - start;
         state.charges.extend((size > LARGE).then(|| self.budget.charge(size)));
         answers.map(|id| state.unanswered.remove(id));
+        // With nothing else to wait for there is no batch to gather, and waking the writer only delays.
+        if let Some(direct) = &self.direct
+            && state.unanswered.is_empty()
+            && state.being_written == 0
+            && state.buffer.len() <= LARGE
+        {
+            let written = rustix::io::write(direct, &state.buffer).unwrap_or(0);
+            state.buffer.drain(..written);
+            if state.buffer.is_empty() {
+                return;
+            }
+        }
         drop(state);
         self.filled.notify_one();
     }

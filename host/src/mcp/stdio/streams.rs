@@ -14,19 +14,28 @@ pub type Output = Box<dyn AsyncWrite + Send + Sync + Unpin>;
 #[derive(Default)]
 pub struct Restore(Vec<(OwnedFd, OFlags)>);
 
+pub struct Streams {
+    pub input: Input,
+    pub output: Output,
+    /// The output again, if a write to it never blocks.
+    pub direct: Option<OwnedFd>,
+    pub restore: Restore,
+}
+
 /// Pipes, and the sockets that Node gives its children, are polled directly. Files and terminals
 /// can't be, and go through tokio's blocking threads.
-pub fn open() -> io::Result<(Input, Output, Restore)> {
+pub fn open() -> io::Result<Streams> {
     let mut restore = Restore::default();
     let input: Input = match restore.unblock(io::stdin())? {
         Some(fd) => Box::new(pipe::Receiver::from_owned_fd_unchecked(fd)?),
         None => Box::new(tokio::io::stdin()),
     };
-    let output: Output = match restore.unblock(io::stdout())? {
-        Some(fd) => Box::new(pipe::Sender::from_owned_fd_unchecked(fd)?),
+    let direct = restore.unblock(io::stdout())?;
+    let output: Output = match &direct {
+        Some(fd) => Box::new(pipe::Sender::from_owned_fd_unchecked(fd.try_clone()?)?),
         None => Box::new(tokio::io::stdout()),
     };
-    Ok((input, output, restore))
+    Ok(Streams { input, output, direct, restore })
 }
 
 impl Restore {
