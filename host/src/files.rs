@@ -3,6 +3,7 @@
 use std::borrow::Cow;
 use std::fs::{self, DirBuilder, File, Permissions};
 use std::io::{self, Read, Write};
+use std::os::fd::AsFd;
 use std::os::unix::fs::{DirBuilderExt, PermissionsExt};
 use std::path::{Component, Path, PathBuf};
 
@@ -56,6 +57,19 @@ pub fn read_text(path: &Path) -> io::Result<String> {
         .map_err(|_| io::Error::other("it is not UTF-8 text; save it as UTF-8"))?;
     Ok(text.trim_start_matches('\u{feff}').to_owned())
 }
+
+/// Lets a pipe hold a large message, which otherwise crosses in many small turns.
+#[cfg(target_os = "linux")]
+#[expect(unsafe_code)]
+pub fn widen_pipe(pipe: &impl AsFd) {
+    use std::os::fd::AsRawFd;
+    // SAFETY: the descriptor is open while it is borrowed, and this command takes only an integer.
+    // It fails harmlessly on what is no pipe, and where the system allows less.
+    unsafe { libc::fcntl(pipe.as_fd().as_raw_fd(), libc::F_SETPIPE_SZ, 1 << 20) };
+}
+
+#[cfg(not(target_os = "linux"))]
+pub fn widen_pipe(_: &impl AsFd) {}
 
 /// Turns "not found" into `None`.
 pub fn optional<T>(result: io::Result<T>) -> io::Result<Option<T>> {

@@ -173,6 +173,6 @@ def test_a_large_body_goes_out_and_comes_back(session, shop):
 
 
 def test_a_request_outside_the_grant_is_denied(session, shop, language):
-    error = failure(session.call("send", url=f"{shop}/private"))
+    error = failure(session.call("send", url=f"{shop}/private", body="tea"))
     assert error["code"] == {"python": "denied", "js": "http_error"}[language]
     assert "The host denied" in error["_hint"]

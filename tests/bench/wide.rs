@@ -3,7 +3,7 @@
 use std::path::Path;
 use std::time::Instant;
 
-use jsonwebtoken::jwk::Jwk;
+use base64::prelude::*;
 use jsonwebtoken::{Algorithm, EncodingKey, Header};
 
 use crate::harness::{Bay, Mock, Value, bare, built, eventually, json, project, reply, valkey};
@@ -57,7 +57,7 @@ fn stores(table: &mut Table, rounds: usize) {
     for (store, config) in [("SQLite", ""), ("Valkey", &redis)] {
         let bay = Bay::new().with("notes").config(config);
         let mut session = serve(&bay);
-        for (size, bytes) in (0..rounds).flat_map(|_| [("100 B", 100), ("50 KB", 50_000)]) {
+        for (size, bytes) in (0..rounds).flat_map(|_| [("100 B", 100), ("9 KB", 9000)]) {
             let note = json!({"key": "k", "text": prose(bytes)});
             table.add_time(
                 &format!("`remember` {size} in {store}"),
@@ -72,8 +72,11 @@ fn stores(table: &mut Table, rounds: usize) {
 }
 
 fn sign_in(table: &mut Table, rounds: usize) {
-    let key = EncodingKey::from_ec_der(&rcgen::KeyPair::generate().unwrap().serialize_der());
-    let keys = json!({"keys": [Jwk::from_encoding_key(&key, Algorithm::ES256).unwrap()]});
+    let pair = rcgen::KeyPair::generate_for(&rcgen::PKCS_ECDSA_P256_SHA256).unwrap();
+    let key = EncodingKey::from_ec_der(&pair.serialize_der());
+    let [x, y] =
+        [1..33, 33..65].map(|half| BASE64_URL_SAFE_NO_PAD.encode(&pair.public_key_raw()[half]));
+    let keys = json!({"keys": [{"kty": "EC", "crv": "P-256", "x": x, "y": y}]});
     let issuer = Mock::new(move |_| reply(200, &[], &keys));
     let claims = json!({"iss": issuer.url, "aud": "bench", "sub": "ann", "exp": jsonwebtoken::get_current_timestamp() + 3600});
     let jwt = jsonwebtoken::encode(&Header::new(Algorithm::ES256), &claims, &key).unwrap();

@@ -85,11 +85,17 @@ impl Access {
             .map_err(|error| SendError::Failed(format!("bad URL: {error}")))?;
         let connections: Vec<_> = self.grants.connections().collect();
         let scopes: Vec<_> = connections.iter().map(|connection| &connection.scope).collect();
-        let route = policy::route(&self.grants.config.hosts, &scopes, &head.method, &url)
-            .map_err(|reason| self.deny_request(&head.method, &url, reason))?;
-        let open = OpenRequest::new(self.clone())?;
-
         let limit = self.limits.http_size;
+        let mut body = bounded(body, limit, SendError::RequestTooLarge(limit));
+        let admitted = policy::route(&self.grants.config.hosts, &scopes, &head.method, &url)
+            .map_err(|reason| self.deny_request(&head.method, &url, reason))
+            .and_then(|route| Ok((route, OpenRequest::new(self.clone())?)));
+        if admitted.is_err() {
+            // Some guests abort if a body that they are still writing is closed, and never see why.
+            while let Some(Ok(_)) = body.next().await {}
+        }
+        let (route, open) = admitted?;
+
         let mut request = reqwest::Request::new(head.method.clone(), url.clone());
         *request.headers_mut() = head.headers;
         if let Some(traceparent) =
@@ -97,7 +103,7 @@ impl Access {
         {
             request.headers_mut().entry("traceparent").or_insert(traceparent);
         }
-        attach(&mut request, bounded(body, limit, SendError::RequestTooLarge(limit))).await?;
+        attach(&mut request, body).await?;
 
         let network = &self.grants.services.network;
         let exchange = async {

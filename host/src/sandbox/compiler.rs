@@ -20,6 +20,7 @@ use super::describe::{REBUILD, describe};
 use super::engine::{Layout, Runtime, Tier};
 use super::printed::Printed;
 use crate::config::Limits;
+use crate::files::widen_pipe;
 use crate::text::clip;
 
 /// The hidden subcommand that runs [`child`].
@@ -95,6 +96,8 @@ pub(super) async fn compile(
         .spawn()
         .context("can't start the compiler")?;
     let mut input = child.stdin.take().context("the compiler has no input")?;
+    widen_pipe(&input);
+    child.stdout.iter().for_each(widen_pipe);
     let feed = async move { drop(input.write_all(wasm).await) };
     let ((), output) =
         tokio::time::timeout(MAX_TIME, futures::future::join(feed, child.wait_with_output()))

@@ -50,6 +50,11 @@ impl Messages {
         Self { listeners, started: Instant::now(), sent: [0; 3], progress: f64::NEG_INFINITY }
     }
 
+    /// Tells the listeners that no more will come.
+    pub fn close(&mut self) {
+        self.listeners = Listeners::default();
+    }
+
     fn admit(&mut self, kind: Kind) -> bool {
         let sent = &mut self.sent[kind as usize];
         let admitted = *sent < BURST + self.started.elapsed().as_millis() * EACH_SECOND / 1000;

@@ -1,7 +1,7 @@
 //! One fresh instance, from its making to its end.
 
 use std::sync::Arc;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use serde_json::json;
 use wasmtime::Store;
@@ -21,6 +21,9 @@ use crate::config::{Limits, PluginId};
 use crate::grants::{Access, ConnectionInfo, Scratch};
 
 pub const MAX_HANDLES: usize = 512;
+/// Resetting a large instance takes a third of its call. After a call this long, another thread
+/// does that while the caller gets the result.
+const WORTH_HANDING_OFF: Duration = Duration::from_micros(250);
 
 /// The exported function to run, with its own arguments.
 #[derive(Clone, serde::Serialize)]
@@ -93,23 +96,33 @@ impl Sandbox {
         // to a pool. So a guest with files must have a thread to itself.
         let blocks = needs_tmp || invocation.access.has_dirs();
         let call = async move {
-            let _slot = slot;
+            let started = Instant::now();
             let tmp = needs_tmp
                 .then(Scratch::new)
                 .transpose()
                 .map_err(|error| Fault::host(format!("no /tmp: {error}")))?;
-            run(&code, &budget, invocation, tmp.as_ref()).await
+            let (handler, context, mut store) = prepare(&code, &budget, invocation, tmp.as_ref())?;
+            let _ticking = code.ticker.start();
+            let answer = dispatch(&code, &mut store, handler, context).await;
+            let answer = answer.map_err(|error| Fault::of_guest(&error, store.data()));
+
+            store.data_mut().messages.close();
+            let remains = (store, tmp, slot);
+            if started.elapsed() > WORTH_HANDING_OFF && !blocks {
+                tokio::task::spawn_blocking(move || drop(remains));
+            }
+            answer
         };
         schedule::run(Box::pin(call), blocks).await
     }
 }
 
-async fn run(
+fn prepare(
     code: &Code,
     budget: &Budget,
     invocation: Invocation,
     tmp: Option<&Scratch>,
-) -> Result<Answer, Fault> {
+) -> Result<(Handler, AppContext, Store<State>), Fault> {
     let Invocation { handler, access, listeners, .. } = invocation;
     let connection = |it: ConnectionInfo| host::Connection {
         name: it.name,
@@ -136,9 +149,7 @@ async fn run(
     let mut store =
         new_store(code, access.grants.plugin.clone(), access.limits, budget, wasi, listeners);
     store.data_mut().outbound = Outbound(Some(access));
-    let _ticking = code.ticker.start();
-    let answer = dispatch(code, &mut store, handler, context).await;
-    answer.map_err(|error| Fault::of_guest(&error, store.data()))
+    Ok((handler, context, store))
 }
 
 async fn dispatch(

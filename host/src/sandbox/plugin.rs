@@ -97,7 +97,9 @@ impl Sandbox {
         }
         let compiled = compiled?;
         let plugin = Plugin::new(path, digest, compiled.manifest.get().as_bytes(), runtime.tier)?;
-        *plugin.code.write() = self.keep(&plugin.digest, runtime.tier, compiled, false).await?;
+        // Reading large code back from the cache would slow the first call.
+        let wanted = least == Tier::Quick && compiled.code.len() > 16 << 20;
+        *plugin.code.write() = self.keep(&plugin.digest, runtime.tier, compiled, wanted).await?;
         Ok(plugin)
     }
 

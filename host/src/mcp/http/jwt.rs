@@ -1,5 +1,6 @@
 //! Checking OAuth access tokens against the issuer's published keys.
 
+use std::collections::HashMap;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
@@ -11,6 +12,8 @@ use jsonwebtoken::{AlgorithmFamily, DecodingKey, Header, Validation};
 use parking_lot::RwLock;
 use serde::Deserialize;
 use serde_json::Value;
+use sha2::digest::Output;
+use sha2::{Digest, Sha256};
 use url::Url;
 
 use crate::config::{OAuth, is_secure};
@@ -21,6 +24,7 @@ const KEYS_LAST: Duration = Duration::from_secs(5 * 60);
 /// An unknown key makes the host fetch again, but no more often than this.
 const FETCH_GAP: Duration = Duration::from_secs(2);
 const CLOCK_SKEW_SECONDS: u64 = 5;
+const MOST_REMEMBERED: usize = 10_000;
 
 pub enum Unverified {
     Invalid(&'static str),
@@ -39,6 +43,9 @@ struct Keys {
     keys: Vec<(Option<String>, DecodingKey)>,
     fetched: Option<Instant>,
     tried: Instant,
+    /// The claims of tokens that these keys have verified, by each token's digest. Checking a
+    /// signature costs as much as the rest of a call.
+    verified: RwLock<HashMap<Output<Sha256>, Arc<Value>>>,
 }
 
 impl Verifier {
@@ -91,7 +98,16 @@ impl Verifier {
             };
             let keys = slot
                 .write()
-                .insert(Keys { issuer, keys, fetched, tried: Instant::now() }.into())
+                .insert(
+                    Keys {
+                        issuer,
+                        keys,
+                        fetched,
+                        tried: Instant::now(),
+                        verified: RwLock::default(),
+                    }
+                    .into(),
+                )
                 .clone();
             drop(turn);
             keys
@@ -107,6 +123,13 @@ impl Keys {
         token: &str,
         header: &Header,
     ) -> Option<Result<(String, Vec<String>), Unverified>> {
+        let digest = Sha256::digest(token);
+        let is_live = |claims: &Arc<Value>| {
+            claims["exp"].as_u64() > Some(jsonwebtoken::get_current_timestamp())
+        };
+        if let Some(claims) = self.verified.read().get(&digest).cloned().filter(is_live) {
+            return Some(identity(&claims));
+        }
         let mut validation = Validation::new(header.alg);
         validation.set_issuer(&[&self.issuer.issuer]);
         validation.set_audience(&[&self.issuer.audience]);
@@ -117,7 +140,13 @@ impl Keys {
             self.keys.iter().filter(|(id, _)| header.kid.is_none() || *id == header.kid);
         candidates.find_map(|(_, key)| {
             let reason = match jsonwebtoken::decode::<Value>(token, key, &validation) {
-                Ok(token) => return Some(identity(&token.claims)),
+                Ok(token) => {
+                    let (mut verified, claims) = (self.verified.write(), Arc::new(token.claims));
+                    if verified.len() < MOST_REMEMBERED {
+                        verified.insert(digest, claims.clone());
+                    }
+                    return Some(identity(&claims));
+                }
                 Err(error) => match error.kind() {
                     ErrorKind::ExpiredSignature => "the token has expired",
                     ErrorKind::ImmatureSignature => "the token is not valid yet",

@@ -48,6 +48,7 @@ impl Restore {
         }
         let (fd, flags) = (stream.as_fd().try_clone_to_owned()?, fcntl_getfl(&stream)?);
         fcntl_setfl(&fd, flags | OFlags::NONBLOCK)?;
+        crate::files::widen_pipe(&fd);
         self.0.push((fd.try_clone()?, flags));
         Ok(Some(fd))
     }
