@@ -1,6 +1,7 @@
 //! Writing files so that a crash leaves the old content or the new, and reading them within a bound.
 
 use std::borrow::Cow;
+use std::collections::BTreeSet;
 use std::fs::{self, DirBuilder, File, Permissions};
 use std::io::{self, Read, Write};
 use std::os::fd::AsFd;
@@ -99,4 +100,33 @@ pub fn resolve(path: &Path) -> PathBuf {
         Some(Component::ParentDir) => parent(&resolve(parent(path))).to_owned(),
         _ => path.to_owned(),
     }
+}
+
+/// Resolves `path`, and notes each entry whose change would lead it elsewhere: every link on the
+/// way, and the last entry or the first that is missing.
+pub fn trail(path: &Path, entries: &mut BTreeSet<PathBuf>) -> PathBuf {
+    const MOST_LINKS: usize = 40;
+    let parts = |path: &Path| {
+        path.components().rev().map(|part| PathBuf::from(part.as_os_str())).collect::<Vec<_>>()
+    };
+    let (mut real, mut ahead, mut links) = (PathBuf::new(), parts(path), 0);
+    while let Some(part) = ahead.pop() {
+        match part.components().next() {
+            Some(Component::ParentDir) => drop(real.pop()),
+            Some(Component::CurDir) | None => {}
+            Some(_) => real.push(part),
+        }
+        match real.read_link() {
+            Ok(target) if links < MOST_LINKS => {
+                links += 1;
+                entries.insert(real.clone());
+                real.pop();
+                ahead.extend(parts(&target));
+            }
+            Err(error) if error.kind() == io::ErrorKind::NotFound => break,
+            _ => {}
+        }
+    }
+    entries.insert(real.clone());
+    real
 }

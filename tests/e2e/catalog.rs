@@ -299,6 +299,7 @@ fn a_long_list_comes_in_pages() {
         (&first["cacheScope"], &first["ttlMs"], &second["nextCursor"]),
         (&json!("public"), &json!(5000), &Value::Null)
     );
+    assert_eq!(client.request("tools/list", json!({"cursor": "mine"}))["error"]["code"], -32602);
     let names = [each(&first["tools"], "name"), each(&second["tools"], "name")].concat();
     assert!(names.len() == 2402 && names.is_sorted_by(|a, b| a < b));
 }

@@ -245,6 +245,7 @@ fn a_planted_secret_shows_nowhere() {
     for auth in [
         format!(r#"type = "token", token = "{SECRET}""#),
         format!(r#"type = "header", name = "Authorization", value = "Basic {SECRET}""#),
+        format!(r#"type = "header", name = "Authorization", value = "id={SECRET}; lang=en""#),
         format!(r#"type = "token", token = "{SECRET}\nx""#),
         format!(
             r#"type = "client_credentials", token_url = "/token", client_id = "a", client_secret = "{SECRET}", client_secret_post = true"#

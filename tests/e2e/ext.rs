@@ -54,6 +54,9 @@ fn values_belong_to_one_plugin_and_caller(state: &str) {
         [Value::Null, Value::Null]
     );
 
+    std::fs::remove_file(bay.dir.join("twin.wasm")).unwrap();
+    let stranger = bay.write("../twin.wasm", built("echo"));
+    assert_has(bay.fails(&["add", stranger.to_str().unwrap()]), &["a file that is gone"]);
     bay.ok(&["remove", "twin", "--purge"]);
     bay.write("twin.wasm", built("probe"));
     let web = bay.serve_http(&[]);
@@ -146,4 +149,16 @@ fn the_file_is_made_at_the_first_write_and_a_newer_format_is_left_alone() {
         db.query_row("SELECT value FROM entries", [], |row| row.get::<_, String>(0)).unwrap(),
         "1"
     );
+}
+
+#[test]
+fn a_host_follows_a_store_that_was_deleted_and_made_again() {
+    let bay = Bay::new().with("probe");
+    let mut client = bay.serve();
+    client.ok("ext", ext("set", "old", json!(1)));
+    std::fs::remove_dir_all(bay.dir.join(".toolbay")).unwrap();
+    let mut other = bay.serve();
+    other.ok("ext", ext("set", "theirs", json!(2)));
+    client.ok("ext", ext("set", "ours", json!(3)));
+    assert_eq!(other.ok("ext", ext("keys", "", Value::Null))["value"], json!(["ours", "theirs"]));
 }

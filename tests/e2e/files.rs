@@ -123,3 +123,20 @@ fn a_failure_for_want_of_a_grant_says_so() {
     assert_has(&client.fails("t", json!({}), "failed")["_hint"], &["denied: the directory /data"]);
     client.process.logged(r#"under [plugins.a]: dirs = { "/data" = "PATH" }"#);
 }
+
+#[test]
+fn a_plugin_may_not_replace_a_link_on_the_way_to_the_directory() {
+    let mut bay = Bay::new().with("probe");
+    let link = bay.write("../app/other", "").with_file_name("current");
+    symlink(bay.dir.parent().unwrap(), &link).unwrap();
+    bay.dir = link.join("plugins");
+    fs::write(
+        bay.dir.join("toolbay.toml"),
+        format!("plugins.probe.writable_dirs.\"/app\" = {:?}", link.parent().unwrap()),
+    )
+    .unwrap();
+    assert_has(
+        bay.fails(&["call", "file", r#"{"action": "write", "path": "/app/x"}"#]),
+        &["is refused", "overwrite", "current"],
+    );
+}

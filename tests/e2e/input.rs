@@ -122,3 +122,31 @@ fn an_open_question_does_not_keep_the_host_from_ending() {
     assert_has(client.response(id), &["no answer"]);
     assert!(client.process.exit().success());
 }
+
+#[test]
+fn a_request_in_another_shape_is_no_way_round_the_grant() {
+    let sampling = json!(["sampling/createMessage", {"messages": [], "maxTokens": 1}]);
+    let bay = Bay::new().with_bare("a", json!({"tools": [{"name": "t", "asks": {"q": sampling}}]}));
+    bay.both().for_each(|mut client| drop(client.fails("t", json!({}), "invalid_result")));
+}
+
+#[test]
+fn cancelling_a_call_withdraws_its_question() {
+    let mut client = Bay::new().with("probe").keep(Bay::serve);
+    let id = client.begin_call("confirm", json!({"text": "Still there?"}));
+    let question = client.notified("elicitation/create");
+    client.cancel(id);
+    assert_eq!(client.notified("notifications/cancelled")["params"]["requestId"], question["id"]);
+}
+
+#[test]
+fn answers_are_still_read_when_the_most_requests_are_open() {
+    let mut client = Bay::new().with("probe").config("limits.timeout = \"80s\"").keep(Bay::serve);
+    for _ in 0..1024 {
+        client.begin_call("confirm", json!({"text": "?"}));
+    }
+    let question = client.notified("elicitation/create");
+    assert_has(client.request("ping", json!({})), &["1024 requests are open"]);
+    client.send(json!({"jsonrpc": "2.0", "id": question["id"], "result": yes()}));
+    assert_eq!(body(&client.take(|it| it["result"].is_object()))["confirmed"], true);
+}

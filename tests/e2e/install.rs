@@ -61,6 +61,9 @@ fn grant_shows_then_writes_and_keeps_comments() {
     assert_eq!(granted(), [true, false, true, true, true]);
     bay.ok(&["grant", "my_tool", "--optional", "--yes"]);
     assert_eq!(granted(), [true; 5]);
+    bay.write("../moved/file", "");
+    bay.ok(&["grant", "my_tool", "--with", "/data=moved", "--yes"]);
+    assert!(config().contains("/moved") && granted() == [true; 5]);
 }
 
 #[test]

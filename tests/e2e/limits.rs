@@ -148,3 +148,24 @@ fn a_pattern_that_backtracks_cannot_hang_the_host() {
         );
     }
 }
+
+#[test]
+fn small_json_cannot_become_huge_in_the_host() {
+    let lists = json!({"type": "array", "items": {"type": "string"}});
+    let input = json!({"type": "object", "additionalProperties": lists});
+    let mut client = Bay::new()
+        .with_bare("a", json!({"tools": [{"name": "t", "input": input}]}))
+        .keep(Bay::serve);
+    // Each of these errors would hold a copy of the key.
+    let long_path = json!({"k".repeat(1 << 20): vec![0; 40_000]});
+    assert_has(client.fails("t", long_path, "invalid_params"), &["too large to say where"]);
+    let many = json!(vec![0; 1_100_000]);
+    assert_has(client.call("t", json!({"k": many})), &["-32600", "1000000 JSON values"]);
+    assert_has(
+        client.fails("t", json!({"k": many.to_string()}), "invalid_params"),
+        &["expected an array"],
+    );
+    let nulls: Value = (0..50_000).map(|n| (n.to_string(), Value::Null)).collect();
+    assert_eq!(client.ok("t", nulls)["arguments"], json!({}));
+    assert!(client.process.footprint().is_none_or(|(kib, _)| kib < 512 << 10));
+}

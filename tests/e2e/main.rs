@@ -17,6 +17,7 @@ mod limits;
 mod lint;
 mod loading;
 mod machines;
+mod manual;
 mod outbound;
 mod reload;
 mod soak;

@@ -85,10 +85,11 @@ fn links_swapped_as_kubernetes_does_it_are_followed() {
         .into_iter()
         .for_each(|name| symlink(format!("..data/{name}"), bay.dir.join(name)).unwrap());
     let mut client = bay.serve();
+    becomes(&mut client, 1);
     for tag in [2, 3] {
         publish(tag);
         becomes(&mut client, tag);
-        assert_eq!(client.ok("t", json!({}))["settings"]["n"], tag);
+        eventually("its settings followed", || client.ok("t", json!({}))["settings"]["n"] == tag);
     }
 }
 
@@ -159,6 +160,7 @@ fn two_hundred_swaps_fail_no_call_and_leak_nothing() {
         bay.ok(&["list"]);
     }
     let mut client = bay.serve();
+    becomes(&mut client, 2);
     let mut early = None;
     for swap in 0..200 {
         bay.write("a.wasm", &versions[swap % 2]);

@@ -45,6 +45,7 @@ fn mixed_calls_and_reloads_leave_the_host_as_it_was() {
     }
     let (mut client, web, calls) = (bay.serve(), bay.serve_http(&["--no-auth"]), AtomicU64::new(0));
     let mut footprints = Vec::new();
+    client.names();
 
     for _tenth in 0..10 {
         let end = Instant::now() + length / 10;

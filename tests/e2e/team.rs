@@ -1,5 +1,8 @@
 //! One host for several callers: scopes, fair shares, and seeing what happens.
 
+use std::io::Write;
+use std::net::TcpStream;
+
 use rustix::process::Signal;
 
 use crate::harness::*;
@@ -192,4 +195,45 @@ fn calls_are_audited_counted_and_traced() {
     std::fs::remove_file(&path).unwrap();
     web.process.signal(Signal::HUP);
     eventually("the audit log was reopened", || path.exists());
+}
+
+fn begin_post(web: &Web, token: &str, method: &str, length: usize, body: &[u8]) -> TcpStream {
+    let mut stream = TcpStream::connect(&web.address).unwrap();
+    let head = format!(
+        "POST /mcp HTTP/1.1\r\nhost: localhost\r\nauthorization: Bearer {token}\r\nconnection: close\r\n\
+         accept: application/json, text/event-stream\r\ncontent-type: application/json\r\n\
+         mcp-method: {method}\r\nmcp-protocol-version: {CURRENT}\r\ncontent-length: {length}\r\n\r\n"
+    );
+    stream.set_read_timeout(Some(PATIENCE)).unwrap();
+    stream.write_all(&[head.as_bytes(), body].concat()).unwrap();
+    stream
+}
+
+#[test]
+fn one_callers_stalled_uploads_hold_up_no_other() {
+    let web = Bay::new().with("echo").config(TOKENS).keep(|bay| bay.serve_http(&[]));
+    let stalled: Vec<_> =
+        (0..20).map(|_| begin_post(&web, "a", "ping", 16 << 20, &[b' '; 70_000])).collect();
+    let text = "x".repeat(1 << 20);
+    assert_eq!(body(&web.call("b", "echo", json!({"text": text}))), text);
+    // None of them has timed out, so the call did not wait for that.
+    stalled[0].set_nonblocking(true).unwrap();
+    assert!(stalled[0].peek(&mut [0]).is_err());
+}
+
+#[test]
+fn a_stream_of_notices_ends_with_its_token() {
+    let bay = Bay::new().config(TOKENS);
+    let web = bay.serve_http(&[]);
+    let listen = request(
+        Era::Stateless,
+        1,
+        "subscriptions/listen",
+        json!({"notifications": {"toolsListChanged": true}}),
+    )
+    .to_string();
+    let stream = begin_post(&web, "a", "subscriptions/listen", listen.len(), listen.as_bytes());
+    stream.peek(&mut [0]).unwrap();
+    bay.write("toolbay.toml", TOKENS.replace(r#"token = "a""#, r#"token = "new""#));
+    assert_has(std::io::read_to_string(stream).unwrap(), &["200 OK", "acknowledged"]);
 }

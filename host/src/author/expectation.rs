@@ -62,15 +62,15 @@ impl Expectation<'_> {
                 diff(&format!("{expected:#}\n"), &format!("{found:#}\n"))
             );
         }
-        if let Some(expected) = self.text.as_ref().map(|it| it.replace("\r\n", "\n")) {
+        if let Some(expected) = self.text {
             ensure!(
-                text.replace("\r\n", "\n") == expected,
+                text == *expected,
                 "the text differs (- expected, + got):\n{}",
-                diff(&expected, &text)
+                diff(expected, &text)
             );
         }
-        match self.contains.as_ref().map(|it| it.replace("\r\n", "\n")) {
-            Some(part) if !text.replace("\r\n", "\n").contains(&part) => {
+        match self.contains {
+            Some(part) if !text.contains(part) => {
                 bail!("expected text that contains {part:?}, got {shown}")
             }
             _ => Ok(()),

@@ -131,7 +131,6 @@ fn is_source(path: &Path) -> bool {
     let name = crate::files::name(path);
     !MADE.contains(&&*name)
         && !name.starts_with(['.', '#'])
-        && !name.ends_with('~')
-        && !name.ends_with(".wasm")
+        && !["~", ".wasm", ".log", ".jsonl"].iter().any(|ending| name.ends_with(ending))
         && !path.join("CACHEDIR.TAG").exists()
 }

@@ -3,7 +3,7 @@
 
 use std::time::Duration;
 
-use rmcp::model::{InputRequests, RequestStateCodec, SealOptions};
+use rmcp::model::{self, InputRequests, RequestStateCodec, SealOptions};
 use secrecy::ExposeSecret;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value, json};
@@ -90,10 +90,16 @@ impl<'a> Rounds<'a> {
                 serde_json::from_str(&request.requests)?,
             ))
         };
-        let (_, requests): (_, Map<String, Value>) =
+        let (typed, requests): (_, Map<String, Value>) =
             parse().map_err(|error: serde_json::Error| {
                 malformed(format!("is not MCP's `inputRequests`: {error}"))
             })?;
+        // Serde would also read an array as a request, and what follows looks only at members.
+        let is_plain =
+            |it: &Value| it["method"].is_string() && it.get("params").is_none_or(Value::is_object);
+        if !requests.values().all(is_plain) {
+            return Err(malformed("must be made of objects".into()).into());
+        }
         if requests.len() > MAX_REQUESTS {
             return Err(malformed(format!("holds more than {MAX_REQUESTS} questions")).into());
         }
@@ -103,7 +109,7 @@ impl<'a> Rounds<'a> {
             reason: String::new(),
             optional: true,
         };
-        if requests.values().any(|it| it["method"] == "sampling/createMessage")
+        if typed.values().any(|it| matches!(it, model::InputRequest::CreateMessage(_)))
             && !self.access.require(&sampling)
         {
             return Err(Stop::Host(Failure::new(

@@ -42,7 +42,7 @@ impl Origin {
 }
 
 /// Who is calling, as the host has verified.
-#[derive(Debug)]
+#[derive(Debug, PartialEq)]
 pub struct Caller {
     pub subject: Arc<str>,
     pub scopes: Vec<String>,

@@ -10,7 +10,7 @@ use serde_json::{Map, Value, json};
 use super::record::Record;
 use crate::failure::Failure;
 use crate::sandbox::{Content, Fault, Output};
-use crate::schema::{Schema, json_text, summary};
+use crate::schema::{MAX_VALUES, Schema, has_too_many_values, json_text, summary};
 use crate::text::clip;
 
 /// Each block costs the host far more than its bytes.
@@ -144,6 +144,9 @@ pub fn check_size(sizes: impl IntoIterator<Item = usize>, limit: ByteSize) -> Re
 }
 
 pub fn parse<T: DeserializeOwned>(text: &str, what: &str) -> Result<T, Fault> {
+    if has_too_many_values(text.as_bytes()) {
+        return Err(Fault::Malformed(format!("{what} holds more than {MAX_VALUES} values")));
+    }
     serde_json::from_str(text).map_err(|error| {
         Fault::Malformed(format!("{what} has the wrong form: {}", clip(&error.to_string(), 300)))
     })

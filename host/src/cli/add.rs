@@ -11,6 +11,7 @@ use crate::directory::Source;
 use crate::distribution::{Provenance, Remote};
 use crate::files;
 use crate::grants::Scratch;
+use crate::grants::store::Store;
 use crate::manifest::{Manifest, Tool};
 use crate::sandbox::MAX_FILE_SIZE;
 use crate::text::sha256;
@@ -66,7 +67,8 @@ impl Add {
             .as_ref()
             .and_then(|path| files::read(path, MAX_FILE_SIZE).ok())
             .map(|old| format!("sha256:{}", sha256(old)));
-        self.check_source(&location, &id, &new, old_digest)?;
+        self.check_source(&location, &id, &new, old_digest, &snapshot.contents.services.store)
+            .await?;
         let old = place.load(Source::Files(in_place.iter().cloned().collect())).await?.current();
         let old = old.contents.files.first().and_then(|file| file.loaded.as_ref());
 
@@ -91,12 +93,13 @@ impl Add {
     }
 
     /// `in_place` is the digest of the file that would be replaced.
-    fn check_source(
+    async fn check_source(
         &self,
         location: &Location,
         id: &PluginId,
         new: &Provenance,
         in_place: Option<String>,
+        store: &Store,
     ) -> Result<()> {
         let recorded = Provenance::read(location, id)?
             .filter(|old| in_place.as_ref().is_none_or(|digest| *digest == old.digest));
@@ -105,6 +108,7 @@ impl Add {
             (Some(old), _) if old.source != new.source => old.source,
             // The very same file may be there already, from an install that was cut short.
             (None, Some(digest)) if digest != new.digest => "an unknown source".into(),
+            (None, None) if store.holds_data_of(id).await? => "a file that is gone".into(),
             _ => return Ok(()),
         };
         bail!(

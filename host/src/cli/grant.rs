@@ -67,8 +67,14 @@ impl Grant {
             values.entry(guest.clone()).or_insert(path.display().to_string());
         }
 
-        let wanted =
-            status.needs.iter().filter(|it| !it.granted && (self.optional || !it.need.optional));
+        let is_named = |need: &Need| {
+            self.with.iter().any(|(name, _)| *name == need.target)
+                && matches!(need.kind, NeedKind::Dir | NeedKind::WritableDir | NeedKind::Env)
+        };
+        // A new value replaces what was granted, and makes nothing optional wanted.
+        let wanted = status.needs.iter().filter(|it| {
+            if it.granted { is_named(&it.need) } else { self.optional || !it.need.optional }
+        });
         let mut grants = Vec::new();
         for need in wanted.map(|it| &it.need) {
             grants.extend(self.grant(need, &mut values, config)?);

@@ -29,8 +29,10 @@ impl Remove {
             (Config::load(&location)?, Source::Directory.files_of(&location, &id)?);
         let (is_configured, is_recorded) =
             (config.plugins.contains_key(&id), Provenance::read(&location, &id)?.is_some());
+        let store = Store::new(&config.state, &location.state_dir());
         ensure!(
-            !paths.is_empty() || self.purge && (is_configured || is_recorded),
+            !paths.is_empty()
+                || self.purge && (is_configured || is_recorded || store.holds_data_of(&id).await?),
             "there is no {id}.wasm in {}",
             location.dir.display()
         );
@@ -49,10 +51,7 @@ impl Remove {
                 "Removed {id}. Its grants and data stay; `toolbay remove {id} --purge` deletes them."
             ));
         }
-        Store::new(&config.state, &location.state_dir())
-            .purge(&id)
-            .await
-            .context("can't delete its data")?;
+        store.purge(&id).await.context("can't delete its data")?;
         if is_configured {
             edit::purge(&location, &id)?;
         }

@@ -48,7 +48,9 @@ impl<'de> Deserialize<'de> for ConfigPath {
 /// Parses `text` as the file at `path`. An error never quotes the file, which may hold secrets.
 pub fn parse<T: DeserializeOwned>(text: &str, path: &Path) -> Result<T> {
     BASE.set(std::path::absolute(files::parent(path))?);
-    toml::from_str(text).map_err(|error| {
+    // Or a multi-line string would hold whatever line ends the editor chose.
+    let text = text.replace("\r\n", "\n");
+    toml::from_str(&text).map_err(|error| {
         let line = error
             .span()
             .map(|span| format!(", line {}", text[..span.start].matches('\n').count() + 1));

@@ -65,6 +65,12 @@ fn a_plugin_overrides_only_the_limits_it_names() {
 }
 
 #[test]
+fn line_ends_change_no_value() {
+    let config = load("[plugins.a.settings]\r\ntext = '''one\r\ntwo'''\r\n", &[]).unwrap();
+    assert_eq!(config.plugins[&PluginId::new("a")].settings["text"], "one\ntwo");
+}
+
+#[test]
 fn paths_start_at_the_file() {
     let config = load(
         "[plugins.a]\ndirs = { \"/in\" = \"../calls\" }\nenv = { K = { file = \"key\" } }",

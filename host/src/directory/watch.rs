@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::os::unix::fs::MetadataExt;
-use std::path::{Component, Path, PathBuf};
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -68,7 +68,7 @@ impl Changes {
         let mut relevant = Relevant::default();
         for interest in interests {
             let (Interest::File(path) | Interest::Files(path, _)) = &interest;
-            let real = trail(path, &mut relevant.entries);
+            let real = files::trail(path, &mut relevant.entries);
             if let Interest::Files(_, filter) = interest {
                 relevant.directories.insert(real, filter);
             }
@@ -132,33 +132,4 @@ impl Relevant {
         self.entries.contains(path)
             || self.directories.get(files::parent(path)).is_some_and(|filter| filter(path))
     }
-}
-
-/// Resolves `path`, and notes each entry whose change would lead it elsewhere: every link on the
-/// way, and the last entry or the first that is missing.
-fn trail(path: &Path, entries: &mut BTreeSet<PathBuf>) -> PathBuf {
-    const MOST_LINKS: usize = 40;
-    let parts = |path: &Path| {
-        path.components().rev().map(|part| PathBuf::from(part.as_os_str())).collect::<Vec<_>>()
-    };
-    let (mut real, mut ahead, mut links) = (PathBuf::new(), parts(path), 0);
-    while let Some(part) = ahead.pop() {
-        match part.components().next() {
-            Some(Component::ParentDir) => drop(real.pop()),
-            Some(Component::CurDir) | None => {}
-            Some(_) => real.push(part),
-        }
-        match real.read_link() {
-            Ok(target) if links < MOST_LINKS => {
-                links += 1;
-                entries.insert(real.clone());
-                real.pop();
-                ahead.extend(parts(&target));
-            }
-            Err(error) if error.kind() == std::io::ErrorKind::NotFound => break,
-            _ => {}
-        }
-    }
-    entries.insert(real.clone());
-    real
 }

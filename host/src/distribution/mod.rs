@@ -35,9 +35,9 @@ impl Remote {
             );
             Ok(Self::Web(url))
         } else if Path::new(text).exists() || text.ends_with(".wasm") {
-            Ok(Self::File(
-                Path::new(text).canonicalize().with_context(|| format!("can't read {text}"))?,
-            ))
+            // A link keeps its own name, which stays the same from one version to the next.
+            let path = Path::new(text);
+            Ok(Self::File(files::resolve(files::parent(path)).join(&*files::name(path))))
         } else {
             registry::reference(text).map(Self::Registry)
         }

@@ -11,6 +11,7 @@ use reqwest::{Certificate, Client, Identity};
 use secrecy::{ExposeSecret, SecretString};
 use url::Url;
 
+use super::mask::Mask;
 use super::network::{Network, client_builder};
 use super::oauth::{SasProfile, TokenSource};
 use super::policy::ConnectionScope;
@@ -34,6 +35,18 @@ pub struct Credential {
     pub header: HeaderName,
     pub value: HeaderValue,
     pub secret: SecretString,
+}
+
+impl Credential {
+    /// What must not come back. In `Basic abc` and the like that is the second word, which a
+    /// service may echo alone.
+    pub fn mask(&self) -> Mask {
+        let whole = self.secret.expose_secret().trim();
+        let is_scheme = |(scheme, _): &(&str, &str)| {
+            self.header == AUTHORIZATION && scheme.chars().all(char::is_alphabetic)
+        };
+        Mask::new(whole.split_once(' ').filter(is_scheme).map_or(whole, |(_, rest)| rest.trim()))
+    }
 }
 
 impl PartialEq for Credential {
@@ -109,8 +122,6 @@ impl Connection {
                     "the credential holds a line break or another character that no header can",
                 )?;
             value.set_sensitive(true);
-            // In `Basic abc` and the like, the secret is the last word, and may be echoed alone.
-            let secret = secret.expose_secret().rsplit(' ').next().unwrap_or_default().into();
             Ok(Some(Credential { header, value, secret }))
         };
         credential.await.map_err(|error| self.report(error))

@@ -1,5 +1,6 @@
 //! Which directories may be granted.
 
+use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
 
@@ -7,7 +8,7 @@ use anyhow::{Context, Result, bail, ensure};
 
 use super::{Scratch, Site};
 use crate::config::{Config, cache_dir};
-use crate::files::resolve;
+use crate::files::{resolve, trail};
 
 pub struct Mount {
     pub guest: String,
@@ -29,7 +30,7 @@ type Place = (PathBuf, Guard, &'static str);
 /// The host's own files.
 pub struct Protected {
     named: Vec<Place>,
-    /// Each place both as it is named and as it resolves, since replacing a link replaces the file.
+    /// Each place as it resolves, and each link on the way, since replacing one replaces the file.
     resolved: OnceLock<Vec<Place>>,
 }
 
@@ -57,12 +58,14 @@ impl Protected {
 
     pub fn mount(&self, guest: &str, host: &Path, writable: bool) -> Result<Mount> {
         let places = self.resolved.get_or_init(|| {
-            let both = |(path, guard, what): &Place| {
-                let link =
-                    resolve(crate::files::parent(path)).join(path.file_name().unwrap_or_default());
-                [(link, *guard, *what), (resolve(path), *guard, *what)]
+            let with_links = |(path, guard, what): &Place| {
+                let mut on_the_way = BTreeSet::new();
+                trail(path, &mut on_the_way);
+                let links = on_the_way.into_iter().filter(|entry| entry.is_symlink());
+                let links = links.map(|link| (link, Guard::ReadOnly, *what));
+                links.chain([(resolve(path), *guard, *what)]).collect::<Vec<_>>()
             };
-            self.named.iter().flat_map(both).collect()
+            self.named.iter().flat_map(with_links).collect()
         });
         let refused = || format!("the grant of {} as {guest} is refused", host.display());
         let real = resolve(host);

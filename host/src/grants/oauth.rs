@@ -29,6 +29,8 @@ pub struct TokenSource {
     flow: Flow,
     store: Arc<Store>,
     latest: Arc<Mutex<Option<Fetched>>>,
+    /// A refresh token that the store failed to take, with its key. The one before it is spent.
+    unsaved: parking_lot::Mutex<Option<(String, String)>>,
 }
 
 enum Flow {
@@ -64,7 +66,14 @@ impl TokenSource {
             _ => return Ok(None),
         };
         let url = service.join(&client.token_url).context("`token_url` is not a URL")?;
-        Ok(Some(Self { url, client, flow, store: store.clone(), latest: Arc::default() }))
+        Ok(Some(Self {
+            url,
+            client,
+            flow,
+            store: store.clone(),
+            latest: Arc::default(),
+            unsaved: Default::default(),
+        }))
     }
 
     /// The cached token, unless it is about to expire or is the one that was `rejected`.
@@ -133,17 +142,24 @@ impl TokenSource {
         let scope = Scope::of_host("refresh-tokens");
         let key = sha256(format!("{} {}", self.url, first.expose_secret()));
         let exchange = async {
-            let newest =
-                self.store.get(&scope, &key).await?.unwrap_or_else(|| first.expose_secret().into());
+            let stored = self.store.get(&scope, &key).await?;
+            let unsaved =
+                self.unsaved.lock().clone().filter(|(of, _)| *of == key).map(|(_, token)| token);
+            let newest = unsaved.or(stored.clone()).unwrap_or_else(|| first.expose_secret().into());
             let reply = self
                 .request(http, &[("grant_type", "refresh_token"), ("refresh_token", &newest)])
                 .await?;
-            if let Some(next) = reply["refresh_token"].as_str().filter(|next| *next != newest) {
-                self.store
-                    .put(&scope, &key, next)
-                    .await
-                    .context("can't keep the rotated refresh token")?;
+            let next = reply["refresh_token"].as_str().unwrap_or(&newest);
+            let mut unsaved = None;
+            if next != stored.as_deref().unwrap_or(first.expose_secret())
+                && let Err(error) = self.store.put(&scope, &key, next).await
+            {
+                tracing::error!(
+                    "a rotated refresh token is only in memory until the next renewal: {error:#}"
+                );
+                unsaved = Some((key.clone(), next.to_owned()));
             }
+            *self.unsaved.lock() = unsaved;
             Ok(reply)
         };
         self.store.exclusively(&key, 2 * REQUEST_TIMEOUT, exchange).await?

@@ -10,7 +10,7 @@ use futures::stream::{self, BoxStream};
 use futures::{StreamExt, TryStreamExt};
 use http::header::{ACCEPT_ENCODING, CONTENT_LENGTH};
 use http::{HeaderValue, Method, Request, Response, StatusCode};
-use secrecy::ExposeSecret;
+
 use url::Url;
 
 use super::Access;
@@ -167,7 +167,7 @@ async fn send_signed(
         }
     }
     let hidden = credential.filter(|_| !connection.reveals());
-    Ok((reply, hidden.map(|credential| Mask::new(credential.secret.expose_secret()))))
+    Ok((reply, hidden.as_ref().map(Credential::mask)))
 }
 
 async fn attach(request: &mut reqwest::Request, mut body: Body) -> Result<(), SendError> {

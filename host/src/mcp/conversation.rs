@@ -123,7 +123,7 @@ impl<'a> Conversation<'a> {
                 ));
             }
             answers = Some(Answers {
-                responses: self.unless_cancelled(Box::pin(self.ask(requests))).await??,
+                responses: Box::pin(self.ask(requests)).await?,
                 state: Some(state),
             });
         }
@@ -131,11 +131,12 @@ impl<'a> Conversation<'a> {
 
     /// Dropping `work` is what stops a guest.
     pub async fn unless_cancelled<T>(&self, work: impl Future<Output = T>) -> Result<T, ErrorData> {
-        self.context
-            .ct
-            .run_until_cancelled(work)
-            .await
-            .ok_or_else(|| ErrorData::internal_error("The request was cancelled.", None))
+        tokio::select! {
+            // First, so that a call which is cancelled in the queue never starts.
+            biased;
+            () = self.context.ct.cancelled() => Err(ErrorData::internal_error("The request was cancelled.", None)),
+            outcome = work => Ok(outcome),
+        }
     }
 
     /// Runs a call, and sends its progress and logs, all before its result.
@@ -227,27 +228,28 @@ impl<'a> Conversation<'a> {
     async fn ask(&self, requests: Map<String, Value>) -> Result<Map<String, Value>, ErrorData> {
         let mut responses = Map::new();
         for (key, request) in requests {
-            let exchange = async {
-                let request: ServerRequest = serde_json::from_value(request)?;
-                let pending = self.context.peer.send_cancellable_request(
-                    request,
-                    PeerRequestOptions::with_timeout(ANSWER_TIME),
-                );
-                anyhow::Ok(serde_json::to_value(pending.await?.await_response().await?)?)
+            let unanswered = |error| {
+                ErrorData::internal_error(format!("The client gave no answer: {error}"), None)
             };
-            let response = self
-                .closing
-                .run_until_cancelled(exchange)
-                .await
-                .unwrap_or_else(|| Err(anyhow::anyhow!("the server is stopping")));
-            responses.insert(
-                key,
-                response.map_err(|error| {
-                    ErrorData::internal_error(format!("The client gave no answer: {error}"), None)
-                })?,
-            );
+            responses.insert(key, self.ask_one(request).await.map_err(unanswered)?);
         }
         Ok(responses)
+    }
+
+    async fn ask_one(&self, request: Value) -> anyhow::Result<Value> {
+        let (peer, options) = (&self.context.peer, PeerRequestOptions::with_timeout(ANSWER_TIME));
+        let question =
+            peer.send_cancellable_request(serde_json::from_value(request)?, options).await?;
+        let id = question.id.clone();
+        let reason = tokio::select! {
+            answer = question.await_response() => return Ok(serde_json::to_value(answer?)?),
+            () = self.context.ct.cancelled() => "the call was cancelled",
+            () = self.closing.cancelled() => "the server is stopping",
+        };
+        // Or the user would go on seeing a question that nobody waits for.
+        peer.notify_cancelled(CancelledNotificationParam::new(Some(id), Some(reason.into())))
+            .await?;
+        anyhow::bail!(reason)
     }
 }
 

@@ -60,22 +60,25 @@ impl Server {
         context: &Context,
         list: impl FnOnce(&View) -> Vec<T>,
         key: fn(&T) -> &str,
-    ) -> (Vec<T>, Option<String>, Option<CacheScope>) {
+    ) -> Result<(Vec<T>, Option<String>, Option<CacheScope>), ErrorData> {
         let snapshot = self.host.ready().await;
         let view = snapshot
             .view(&self.caller(context), has_session(context).then_some(&*self.session.hand));
         let mut items = list(&view);
         items.sort_by(|a, b| key(a).cmp(key(b)));
         if let Some(cursor) = request.and_then(|request| request.cursor) {
-            items.retain(|item| key(item) > cursor.as_str());
+            let foreign =
+                || ErrorData::invalid_params("The cursor is not one that this server gave.", None);
+            let last = cursor.strip_prefix("after:").ok_or_else(foreign)?;
+            items.retain(|item| key(item) > last);
         }
-        let next = (items.len() > PAGE).then(|| key(&items[PAGE - 1]).to_owned());
+        let next = (items.len() > PAGE).then(|| format!("after:{}", key(&items[PAGE - 1])));
         items.truncate(PAGE);
-        (
+        Ok((
             items,
             next,
             Some(if view.is_private() { CacheScope::Private } else { CacheScope::Public }),
-        )
+        ))
     }
 }
 
@@ -112,7 +115,7 @@ impl ServerHandler for Server {
     ) -> Result<ListToolsResult, ErrorData> {
         let list = |view: &View| view.list().into_iter().map(Cow::into_owned).collect();
         let (tools, next_cursor, cache_scope) =
-            self.page(request, &context, list, |tool: &Tool| &tool.name).await;
+            self.page(request, &context, list, |tool: &Tool| &tool.name).await?;
         Ok(ListToolsResult {
             tools,
             next_cursor,
@@ -166,7 +169,7 @@ impl ServerHandler for Server {
         context: Context,
     ) -> Result<ListResourceTemplatesResult, ErrorData> {
         let (resource_templates, next_cursor, cache_scope) =
-            self.page(request, &context, |view| view.templates(), |it| &it.uri_template).await;
+            self.page(request, &context, |view| view.templates(), |it| &it.uri_template).await?;
         Ok(ListResourceTemplatesResult {
             resource_templates,
             next_cursor,
@@ -198,7 +201,7 @@ impl ServerHandler for Server {
         context: Context,
     ) -> Result<ListPromptsResult, ErrorData> {
         let (prompts, next_cursor, cache_scope) =
-            self.page(request, &context, |view| view.prompts(), |it| &it.name).await;
+            self.page(request, &context, |view| view.prompts(), |it| &it.name).await?;
         Ok(ListPromptsResult {
             prompts,
             next_cursor,

@@ -11,6 +11,7 @@ use rmcp::model::{
 use serde::Deserialize;
 use serde_json::{Map, Value, json};
 
+use crate::schema::{MAX_VALUES, has_too_many_values};
 use crate::text::clip;
 
 /// A message that is answered with an error and goes no further.
@@ -55,7 +56,30 @@ impl Rejection {
     }
 }
 
+/// Refuses a message that would take too much memory once it is read.
+pub fn check_values(text: &[u8]) -> Result<(), Rejection> {
+    match has_too_many_values(text) {
+        true => Err(Rejection::invalid(
+            id_of(text),
+            format!("The message holds more than {MAX_VALUES} JSON values. Send fewer."),
+        )),
+        false => Ok(()),
+    }
+}
+
+/// A request's id, found with no depth and no memory spent on the rest.
+fn id_of(text: &[u8]) -> Option<RequestId> {
+    #[derive(Deserialize)]
+    struct Addressed {
+        id: RequestId,
+        #[serde(rename = "method")]
+        _method: String,
+    }
+    serde_json::from_slice::<Addressed>(text).ok().map(|it| it.id)
+}
+
 pub fn parse(text: &[u8]) -> Result<ClientJsonRpcMessage, Rejection> {
+    check_values(text)?;
     let mut message = read(text)?;
     let id = message.get("id").and_then(|id| RequestId::deserialize(id).ok());
     if let Some(id) = id.clone()
@@ -91,14 +115,7 @@ pub fn read(text: &[u8]) -> Result<Map<String, Value>, Rejection> {
         }
         Ok(_) => Err(Rejection::invalid(None, "A message must be a JSON object.")),
         Err(error) => {
-            // Skipping a value takes no depth, so a request that only nests too deeply still has an id.
-            #[derive(Deserialize)]
-            struct Addressed {
-                id: RequestId,
-                #[serde(rename = "method")]
-                _method: String,
-            }
-            let id = serde_json::from_slice::<Addressed>(text).ok().map(|it| it.id);
+            let id = id_of(text);
             let reason = error
                 .to_string()
                 .replace("recursion limit exceeded", "it nests more than 127 levels deep");

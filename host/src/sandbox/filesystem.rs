@@ -107,6 +107,11 @@ pub fn guard(linker: &mut Linker<State>) -> wasmtime::Result<()> {
     replace!("symlink-at", |_state, _dir: Fd, _target: String, _path: String| Err::<(), _>(
         ErrorCode::NotPermitted.into()
     ));
+    replace!("set-size", |state, file: Fd, size: u64| {
+        let before = state.filesystem().stat(Resource::new_borrow(file.rep())).await?.size;
+        state.allowance.spend(size.saturating_sub(before))?;
+        state.filesystem().set_size(file, size).await
+    });
     replace!("write", |state, file: Fd, bytes: Vec<u8>, offset: u64| {
         // A scattered byte takes a whole block.
         state.allowance.spend(FILE_COST.max(bytes.len() as u64))?;

@@ -4,6 +4,7 @@ mod defaults;
 mod mismatch;
 mod repair;
 mod shape;
+mod size;
 
 use std::sync::OnceLock;
 
@@ -14,12 +15,11 @@ use serde_json::value::{RawValue, to_raw_value};
 
 pub use mismatch::{Mismatch, summary};
 pub use shape::walk;
+pub use size::{MAX_VALUES, has_too_many_values, json_text, weight};
 
 use crate::text::clip;
 
 const MAX_SCHEMA_BYTES: usize = 256 << 10;
-/// The most JSON values in one set of arguments. Each costs far more memory than its text.
-const MAX_VALUES: usize = 1_000_000;
 
 /// A schema that is known to be valid. It is compiled at first use, so that a start with many
 /// plugins pays only for the tools that are called.
@@ -58,9 +58,6 @@ impl Schema {
     /// Turns what a caller sent into what the schema describes: reads values as they were meant,
     /// checks them, and fills in defaults.
     pub fn accept(&self, value: &mut Value) -> Result<(), Vec<Mismatch>> {
-        if count_values(value) > MAX_VALUES {
-            return Err(vec![Mismatch::whole(format!("at most {MAX_VALUES} JSON values"), "more")]);
-        }
         let (json, validator) = self.compiled();
         if !validator.is_valid(value) {
             repair::reread(validator, value);
@@ -73,10 +70,14 @@ impl Schema {
     pub fn verify(&self, value: &Value) -> Result<(), Vec<Mismatch>> {
         let (json, validator) = self.compiled();
         if validator.is_valid(value) {
-            Ok(())
-        } else {
-            Err(mismatch::explain(json, &errors(validator, value)))
+            return Ok(());
         }
+        let mut mismatches = mismatch::explain(json, &errors(validator, value));
+        if mismatches.is_empty() {
+            let got = "one that doesn't, and is too large to say where; send a small one first";
+            mismatches.push(Mismatch::whole("a value that fits the schema".into(), got));
+        }
+        Err(mismatches)
     }
 
     fn compiled(&self) -> &(Value, Validator) {
@@ -100,39 +101,25 @@ fn compile(json: &Value) -> Result<Validator, String> {
         })
 }
 
-/// Every error in `value`, or only the first where collecting them all could exhaust memory.
+/// Every error in `value`; none where collecting them could exhaust memory.
 fn errors<'a>(validator: &'a Validator, value: &'a Value) -> Vec<jsonschema::ValidationError<'a>> {
-    if count_values(value) > 50_000 {
-        validator.validate(value).err().into_iter().collect()
+    /// Each value may give an error, which holds a copy of its path.
+    fn cost(value: &Value, path: usize) -> usize {
+        let within = match value {
+            Value::Array(items) => items.iter().map(|item| cost(item, path + 8)).sum(),
+            Value::Object(members) => {
+                members.iter().map(|(name, it)| cost(it, path + name.len())).sum()
+            }
+            _ => 0,
+        };
+        path + within
+    }
+    const ERROR_BYTES: usize = 500;
+    if cost(value, ERROR_BYTES) > 64 << 20 {
+        Vec::new()
     } else {
         validator.iter_errors(value).collect()
     }
-}
-
-fn count_values(value: &Value) -> usize {
-    1 + match value {
-        Value::Array(items) => items.iter().map(count_values).sum(),
-        Value::Object(members) => members.values().map(count_values).sum(),
-        _ => 0,
-    }
-}
-
-/// Several times faster than `to_string`, which writes through a formatter.
-pub fn json_text(value: &Value) -> String {
-    serde_json::to_string(value).expect("a JSON value has a text")
-}
-
-/// About how much memory `value` takes.
-pub fn weight(value: &Value) -> usize {
-    size_of::<Value>()
-        + match value {
-            Value::String(text) => text.len(),
-            Value::Array(items) => items.iter().map(weight).sum(),
-            Value::Object(members) => {
-                members.iter().map(|(name, member)| name.len() + weight(member)).sum()
-            }
-            _ => 0,
-        }
 }
 
 #[cfg(test)]

@@ -103,6 +103,13 @@ impl Store {
         }
     }
 
+    pub async fn holds_data_of(&self, plugin: &PluginId) -> Result<bool> {
+        match self {
+            Self::Sqlite(store) => store.holds_data_of(plugin.to_string()).await,
+            Self::Redis(store) => store.holds_data_of(plugin.as_str()).await,
+        }
+    }
+
     /// Deletes what `plugin` keeps for every caller.
     pub async fn purge(&self, plugin: &PluginId) -> Result<()> {
         match self {

@@ -6,6 +6,7 @@ use std::sync::LazyLock;
 use std::time::Duration;
 
 use anyhow::{Context, Result};
+use futures::TryStreamExt;
 use redis::aio::{ConnectionManager, ConnectionManagerConfig};
 use redis::{AsyncCommands, Client, IntoConnectionInfo, ProtocolVersion, RedisResult, Script};
 use secrecy::ExposeSecret;
@@ -65,17 +66,25 @@ impl Redis {
         )
     }
 
+    pub async fn holds_data_of(&self, plugin: &str) -> Result<bool> {
+        Ok(!self.names_of("keys", plugin).await?.is_empty())
+    }
+
     pub async fn purge(&self, plugin: &str) -> Result<()> {
+        for name in
+            &[self.names_of("values", plugin).await?, self.names_of("keys", plugin).await?].concat()
+        {
+            self.run(|mut db| async move { db.del::<_, ()>(name).await }).await?;
+        }
+        Ok(())
+    }
+
+    async fn names_of(&self, kind: &str, plugin: &str) -> Result<Vec<String>> {
         self.run(|mut db| async move {
-            for kind in ["values", "keys"] {
-                let mut scanner = db.clone();
-                let mut names =
-                    scanner.scan_match::<_, String>(format!("{PREFIX}:{kind}:{plugin}:*")).await?;
-                while let Some(name) = names.next_item().await {
-                    db.del::<_, ()>(name?).await?;
-                }
-            }
-            Ok(())
+            db.scan_match::<_, String>(format!("{PREFIX}:{kind}:{plugin}:*"))
+                .await?
+                .try_collect()
+                .await
         })
         .await
     }

@@ -1,7 +1,7 @@
 //! The default store: one SQLite file, which several hosts may share.
 
 use std::fs::OpenOptions;
-use std::os::unix::fs::OpenOptionsExt;
+use std::os::unix::fs::{MetadataExt, OpenOptionsExt};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Duration;
@@ -27,7 +27,8 @@ const MIGRATIONS: [&str; 1] = ["
 
 pub struct Sqlite {
     path: PathBuf,
-    connection: Arc<Mutex<Option<Connection>>>,
+    /// With the inode of its file.
+    connection: Arc<Mutex<Option<(Connection, u64)>>>,
 }
 
 impl Sqlite {
@@ -73,6 +74,13 @@ impl Sqlite {
         written.await?.context("the store was not made")
     }
 
+    pub async fn holds_data_of(&self, plugin: String) -> Result<bool> {
+        let holds = self.run(false, |db| {
+            db.prepare("SELECT 1 FROM entries WHERE plugin = ?")?.exists([plugin])
+        });
+        Ok(holds.await? == Some(true))
+    }
+
     pub async fn purge(&self, plugin: String) -> Result<()> {
         let purge = self.run(false, move |db| {
             let db = db.transaction_with_behavior(TransactionBehavior::Immediate)?;
@@ -92,15 +100,12 @@ impl Sqlite {
         let (path, mut slot) = (self.path.clone(), self.connection.clone().lock_owned().await);
         let run = move || {
             // A file that was deleted would go on taking writes that nobody could read again.
-            if !path.try_exists()? {
-                *slot = None;
-                if !create {
-                    return Ok(None);
-                }
-            }
-            let db = match &mut *slot {
-                Some(db) => db,
-                None => slot.insert(open(&path)?),
+            let inode = files::optional(path.metadata())?.map(|file| file.ino());
+            slot.take_if(|(_, opened)| inode != Some(*opened));
+            let (db, _) = match &mut *slot {
+                Some(open) => open,
+                None if inode.is_none() && !create => return Ok(None),
+                None => slot.insert((open(&path)?, path.metadata()?.ino())),
             };
             anyhow::Ok(Some(work(db)?))
         };

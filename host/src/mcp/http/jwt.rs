@@ -6,6 +6,7 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, ensure};
 use bytesize::ByteSize;
+use futures::FutureExt;
 use jsonwebtoken::errors::ErrorKind;
 use jsonwebtoken::jwk::Jwk;
 use jsonwebtoken::{AlgorithmFamily, DecodingKey, Header, Validation};
@@ -57,17 +58,21 @@ impl Verifier {
     ) -> Result<(String, Vec<String>), Unverified> {
         let header = jsonwebtoken::decode_header(token)
             .map_err(|_| Unverified::Invalid("the token is not a signed JWT"))?;
-        let cached = self
-            .cached(oauth)
-            .filter(|keys| keys.fetched.is_some_and(|at| at.elapsed() < KEYS_LAST));
-        if let Some(verdict) = cached.and_then(|keys| keys.verify(token, &header)) {
-            return verdict;
+        if let Some(keys) = self.cached(oauth) {
+            let is_fresh = keys.fetched.is_some_and(|at| at.elapsed() < KEYS_LAST);
+            let issuer_is_down = keys.fetched.is_some_and(|at| at < keys.tried);
+            // Callers don't wait for an issuer that failed last time. The fetch goes on without them.
+            if !is_fresh && issuer_is_down {
+                self.refresh(oauth).now_or_never();
+            }
+            if (is_fresh || issuer_is_down)
+                && let Some(verdict) = keys.verify(token, &header)
+            {
+                return verdict;
+            }
         }
-        let keys = self
-            .refresh(oauth)
-            .await
-            .filter(|keys| keys.fetched.is_some())
-            .ok_or(Unverified::NoKeys)?;
+        let keys = self.refresh(oauth).await.filter(|keys| keys.fetched.is_some());
+        let keys = keys.ok_or(Unverified::NoKeys)?;
         keys.verify(token, &header)
             .unwrap_or(Err(Unverified::Invalid("no key of the issuer signed the token")))
     }
@@ -86,29 +91,19 @@ impl Verifier {
         let (slot, issuer) = (self.keys.clone(), oauth.clone());
         // A task of its own, so that clients who hang up can't make the host fetch without pause.
         let refresh = async move {
-            let (keys, fetched) = match fetch(&issuer).await {
-                Ok(keys) => (keys, Some(Instant::now())),
+            let (outcome, tried) = (fetch(&issuer).await, Instant::now());
+            let (keys, fetched) = match outcome {
+                Ok(keys) => (keys, Some(tried)),
                 Err(error) => {
+                    let issuer = &issuer.issuer;
                     tracing::error!(
-                        "can't fetch the keys of {}: {error:#}. Check `oauth` under [http]",
-                        issuer.issuer
+                        "can't fetch the keys of {issuer}: {error:#}. Check `oauth` under [http]"
                     );
                     old.map(|old| (old.keys.clone(), old.fetched)).unwrap_or_default()
                 }
             };
-            let keys = slot
-                .write()
-                .insert(
-                    Keys {
-                        issuer,
-                        keys,
-                        fetched,
-                        tried: Instant::now(),
-                        verified: RwLock::default(),
-                    }
-                    .into(),
-                )
-                .clone();
+            let keys = Arc::new(Keys { issuer, keys, fetched, tried, verified: RwLock::default() });
+            *slot.write() = Some(keys.clone());
             drop(turn);
             keys
         };

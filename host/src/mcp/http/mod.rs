@@ -2,6 +2,7 @@
 
 mod body;
 mod browser;
+mod callers;
 mod jwt;
 mod listener;
 mod sessions;
@@ -10,25 +11,28 @@ mod sign_in;
 use std::convert::Infallible;
 use std::net::SocketAddr;
 use std::sync::Arc;
+use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
 use bytes::Bytes;
 use http::header::{CONTENT_TYPE, RETRY_AFTER};
-use http::{HeaderValue, Method, StatusCode};
+use http::{HeaderMap, HeaderValue, Method, StatusCode};
 use http_body_util::combinators::BoxBody;
 use http_body_util::{BodyExt, Full};
 use hyper::body::Incoming;
 use rmcp::transport::{StreamableHttpServerConfig, StreamableHttpService};
-use serde_json::{Value, json};
+use serde_json::Value;
 use tokio::net::TcpListener;
 use tokio_util::sync::CancellationToken;
+use tokio_util::task::AbortOnDropHandle;
 
-use self::body::{Open, Uploads};
+use self::callers::Callers;
 use self::sessions::Sessions;
 use self::sign_in::SignIn;
 use super::handler::Server;
-use crate::call::{Caller, Host};
+use crate::call::{Caller, Host, Standing};
 use crate::config::{Config, Location};
+use crate::sandbox::Fault;
 
 type Request = http::Request<Incoming>;
 type Response = http::Response<BoxBody<Bytes, Infallible>>;
@@ -37,8 +41,7 @@ pub struct Http {
     host: Arc<Host>,
     sign_in: SignIn,
     sessions: Sessions,
-    uploads: Uploads,
-    open: Open,
+    callers: Callers,
     stopping: CancellationToken,
 }
 
@@ -77,8 +80,7 @@ pub async fn bind(
         host,
         sign_in,
         sessions: Sessions::default(),
-        uploads: Uploads::default(),
-        open: Open::default(),
+        callers: Callers::default(),
         stopping,
     };
     Ok(Bound { address: listener.local_addr()?, listener, http: http.into() })
@@ -97,7 +99,7 @@ impl Bound {
 }
 
 impl Http {
-    async fn respond(&self, request: Request) -> Response {
+    async fn respond(self: &Arc<Self>, request: Request) -> Response {
         // Load balancers call these by any name, and they tell nothing.
         match request.uri().path() {
             "/healthz" => return text(StatusCode::OK, "ok"),
@@ -122,7 +124,11 @@ impl Http {
         response
     }
 
-    async fn route(&self, request: Request, config: &Config) -> Result<Response, Box<Response>> {
+    async fn route(
+        self: &Arc<Self>,
+        request: Request,
+        config: &Config,
+    ) -> Result<Response, Box<Response>> {
         let path = request.uri().path().trim_end_matches('/');
         if request.method() == Method::OPTIONS {
             return Ok(reply(StatusCode::NO_CONTENT, "text/plain", String::new()));
@@ -152,16 +158,24 @@ impl Http {
     }
 
     async fn mcp(
-        &self,
+        self: &Arc<Self>,
         request: Request,
         caller: Arc<Caller>,
         config: &Config,
     ) -> Result<Response, Box<Response>> {
-        let open = self.open.count(&caller)?;
+        let open = self.callers.open(&caller)?;
         let has_session = self.sessions.check(request.headers(), &caller)?;
         let (mut head, body) = request.into_parts();
-        let (body, upload) = self.uploads.read(body, config.largest_request()).await?;
-        if head.headers.get("mcp-method").is_some_and(|method| method == "tools/call") {
+        let body = body::read(body, config.largest_request(), &open).await?;
+        let mut held = self.host.budget().charge(0);
+        let full = |fault: Fault| text(StatusCode::SERVICE_UNAVAILABLE, fault.to_string());
+        held.grow(
+            if body.len() > body::SMALL { body.len() } else { 0 },
+            config.limits.total_memory,
+        )
+        .map_err(full)?;
+        let is = |method: &str| head.headers.get("mcp-method").is_some_and(|it| it == method);
+        if is("tools/call") {
             // The tool's schema says which headers the request must have.
             self.host.ready().await;
         }
@@ -172,21 +186,52 @@ impl Http {
             .with_json_response(true)
             .with_sse_retry(None)
             .with_max_request_body_bytes(usize::MAX);
+        let is_stream = head.method == Method::GET || is("subscriptions/listen");
+        let closing = if is_stream { self.stopping.child_token() } else { self.stopping.clone() };
+        let watchdog = is_stream.then(|| {
+            let watch = self.clone().close_on_sign_out(
+                head.headers.clone(),
+                caller.clone(),
+                closing.clone(),
+            );
+            AbortOnDropHandle::new(tokio::spawn(watch))
+        });
         if head.method == Method::GET {
-            settings = settings.with_cancellation_token(self.stopping.clone());
+            settings = settings.with_cancellation_token(closing.clone());
         }
         head.extensions.insert(caller.clone());
-        let (host, closing, subject) =
-            (self.host.clone(), self.stopping.clone(), caller.subject.clone());
+        let (host, subject) = (self.host.clone(), caller.subject.clone());
         let server = move || Ok(Server::new(host.clone(), caller.clone(), closing.clone()));
         let service =
             StreamableHttpService::new(server, self.sessions.manager(&config.http), settings);
         let response = service.handle(http::Request::from_parts(head, Full::new(body))).await;
-        drop(upload);
+        drop(held);
         if !has_session {
             self.sessions.adopt(response.headers(), subject, &config.http).await?;
         }
-        Ok(open.hold_for(response, self.host.budget()))
+        Ok(open.hold_for(response, self.host.budget(), watchdog))
+    }
+
+    /// A stream of notices outlasts its request, and must not outlast the token that opened it.
+    async fn close_on_sign_out(
+        self: Arc<Self>,
+        headers: HeaderMap,
+        caller: Arc<Caller>,
+        closing: CancellationToken,
+    ) {
+        let mut reloads = self.host.snapshots();
+        loop {
+            let config = reloads.borrow_and_update().contents.config.clone();
+            if !self.sign_in.caller(&headers, &config.http).await.is_ok_and(|now| now == *caller) {
+                return closing.cancel();
+            }
+            let may_lapse = caller.standing == Standing::SignedIn;
+            tokio::select! {
+                Ok(()) = reloads.changed() => {}
+                () = tokio::time::sleep(Duration::from_secs(30)), if may_lapse => {}
+                else => return,
+            }
+        }
     }
 }
 
@@ -205,5 +250,5 @@ fn text(status: StatusCode, message: impl AsRef<str>) -> Response {
 }
 
 fn json_reply(status: StatusCode, body: &Value) -> Response {
-    reply(status, "application/json", json!(body).to_string())
+    reply(status, "application/json", body.to_string())
 }

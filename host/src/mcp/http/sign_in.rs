@@ -39,6 +39,11 @@ impl SignIn {
                 .read()
                 .with_context(|| format!("the token of `{}` under [http]", named.subject))?;
         }
+        if (no_auth || !config.has_sign_in()) && !config.scopes.is_empty() {
+            tracing::warn!(
+                "`scopes` are mapped and no caller can have one, so no plugin tool is served. Sign callers in, or remove `scopes`"
+            );
+        }
         if !no_auth && !config.has_sign_in() {
             sign_in.own_token()?;
         }

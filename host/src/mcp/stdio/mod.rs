@@ -5,12 +5,16 @@ mod lines;
 mod outbox;
 mod streams;
 
+use std::collections::HashSet;
 use std::convert::Infallible;
 use std::sync::Arc;
 
 use anyhow::Result;
 use futures::StreamExt;
-use rmcp::model::{ClientJsonRpcMessage, ClientNotification, JsonRpcMessage, ServerJsonRpcMessage};
+use rmcp::model::{
+    ClientJsonRpcMessage, ClientNotification, JsonRpcMessage, RequestId, ServerJsonRpcMessage,
+    ServerNotification,
+};
 use rmcp::service::ServerInitializeError;
 use rmcp::transport::Transport;
 use rmcp::{RoleServer, ServiceExt};
@@ -20,7 +24,7 @@ use tokio_util::sync::CancellationToken;
 use self::lines::Lines;
 use self::outbox::Outbox;
 use super::handler::Server;
-use super::wire::{self, Rejection};
+use super::wire;
 use crate::call::{Caller, Host, Standing};
 
 /// Serves until the input ends or `stopping` fires, and every request taken has its reply.
@@ -38,7 +42,7 @@ pub async fn serve(host: Arc<Host>, stopping: CancellationToken) -> Result<()> {
         outbox: outbox.clone(),
         closing: closing.clone(),
         held: None,
-        has_asked: false,
+        questions: HashSet::new(),
     };
     let server = Server::new(host, Caller::local(Standing::Operator).into(), closing);
 
@@ -65,7 +69,8 @@ struct Stdio {
     closing: CancellationToken,
     /// A request that waits for room. It is kept here because `receive` may be dropped at any time.
     held: Option<ClientJsonRpcMessage>,
-    has_asked: bool,
+    /// The server's own requests that await an answer.
+    questions: HashSet<RequestId>,
 }
 
 impl Transport<RoleServer> for Stdio {
@@ -75,12 +80,16 @@ impl Transport<RoleServer> for Stdio {
         &mut self,
         message: ServerJsonRpcMessage,
     ) -> impl Future<Output = Result<(), Infallible>> + Send + 'static {
-        self.has_asked |= matches!(message, JsonRpcMessage::Request(_));
-        let answers = match &message {
-            JsonRpcMessage::Response(response) => Some(&response.id),
-            JsonRpcMessage::Error(error) => error.id.as_ref(),
-            _ => None,
-        };
+        match &message {
+            JsonRpcMessage::Request(question) => drop(self.questions.insert(question.id.clone())),
+            JsonRpcMessage::Notification(it)
+                if let ServerNotification::CancelledNotification(it) = &it.notification =>
+            {
+                self.questions.retain(|id| Some(id) != it.params.request_id.as_ref());
+            }
+            _ => {}
+        }
+        let answers = answered_by(&message);
         self.outbox.push(&message, answers);
         // A notification waits while the client is behind, which holds up the guest that sent it.
         let outbox = answers.is_none().then(|| self.outbox.clone());
@@ -95,15 +104,15 @@ impl Transport<RoleServer> for Stdio {
     async fn receive(&mut self) -> Option<ClientJsonRpcMessage> {
         loop {
             if let Some(JsonRpcMessage::Request(request)) = &self.held {
-                self.outbox.until(Outbox::has_room).await;
-                if self.outbox.expect_reply(request.id.clone()) {
-                    return self.held.take();
+                // Calls that wait for answers would never make room, if the answers lay unread.
+                if self.questions.is_empty() {
+                    self.outbox.until(Outbox::has_room).await;
                 }
+                let Err(rejection) = self.outbox.expect_reply(request.id.clone()) else {
+                    return self.held.take();
+                };
                 self.held = None;
-                self.outbox.push(
-                    &Rejection::invalid(None, "A request with this id is still running.").to_json(),
-                    None,
-                );
+                self.outbox.push(&rejection.to_json(), None);
             }
             self.outbox.until(Outbox::is_drained_enough).await;
             let Some(Some(Ok(line))) = self.closing.run_until_cancelled(self.lines.next()).await
@@ -123,7 +132,11 @@ impl Transport<RoleServer> for Stdio {
                     return Some(JsonRpcMessage::Notification(notification));
                 }
                 // Before the handshake, rmcp would end the session over a stray response.
-                Ok(response) if self.has_asked => return Some(response),
+                Ok(response)
+                    if answered_by(&response).is_some_and(|id| self.questions.remove(id)) =>
+                {
+                    return Some(response);
+                }
                 Ok(_) => {}
                 Err(rejection) => self.outbox.push(&rejection.to_json(), None),
             }
@@ -132,5 +145,15 @@ impl Transport<RoleServer> for Stdio {
 
     async fn close(&mut self) -> Result<(), Infallible> {
         Ok(())
+    }
+}
+
+fn answered_by<Request, Response, Notification>(
+    message: &JsonRpcMessage<Request, Response, Notification>,
+) -> Option<&RequestId> {
+    match message {
+        JsonRpcMessage::Response(response) => Some(&response.id),
+        JsonRpcMessage::Error(error) => error.id.as_ref(),
+        _ => None,
     }
 }

@@ -11,6 +11,7 @@ use tokio::io::AsyncWriteExt;
 use tokio::sync::Notify;
 
 use super::streams::Output;
+use crate::mcp::wire::Rejection;
 use crate::sandbox::{Budget, Charge};
 
 /// Past either of these, input waits. So a script can pipe in any number of calls, and none is refused.
@@ -72,9 +73,17 @@ impl Outbox {
         self.filled.notify_one();
     }
 
-    /// False if a request with this id awaits its reply already.
-    pub fn expect_reply(&self, id: RequestId) -> bool {
-        self.state.lock().unanswered.insert(id)
+    pub fn expect_reply(&self, id: RequestId) -> Result<(), Rejection> {
+        let mut state = self.state.lock();
+        if !Self::has_room(&state) {
+            let message =
+                format!("{MOST_UNANSWERED} requests are open. Answer or cancel some first.");
+            return Err(Rejection::invalid(Some(id), message));
+        }
+        match state.unanswered.insert(id) {
+            true => Ok(()),
+            false => Err(Rejection::invalid(None, "A request with this id is still running.")),
+        }
     }
 
     /// A cancelled request gets no reply.
