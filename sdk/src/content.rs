@@ -44,7 +44,10 @@ impl Content {
     }
 
     pub(crate) fn into_json(self) -> Value {
-        let media = |kind, Media { mime_type, data }| json!({ "type": kind, "mimeType": mime_type, "data": BASE64_STANDARD.encode(data) });
+        let media = |kind, Media { mime_type, data }| {
+            let data = BASE64_STANDARD.encode(data);
+            json!({ "type": kind, "mimeType": mime_type, "data": data })
+        };
         match self.0 {
             Block::Text(text) => json!({ "type": "text", "text": text }),
             Block::Image(image) => media("image", image),

@@ -39,8 +39,13 @@ impl Project {
             ("pyproject.toml", Language::Python),
             ("package.json", Language::Js),
         ];
-        let (_, language) = marks.into_iter().find(|(file, _)| dir.join(file).is_file()).with_context(|| {
-            format!("{} has no Cargo.toml, pyproject.toml or package.json. Start a project with `toolbay new`", dir.display())
+        let found = marks.into_iter().find(|(file, _)| dir.join(file).is_file());
+        let (_, language) = found.with_context(|| {
+            format!(
+                "{} has no Cargo.toml, pyproject.toml or package.json. \
+                 Start a project with `toolbay new`",
+                dir.display()
+            )
         })?;
         Ok(Self { dir: dir.canonicalize()?, language })
     }

@@ -58,7 +58,12 @@ fn enable(call: &Call, ids: &Value) -> Result<Value, Failure> {
         (None, None) => ASK_THE_OPERATOR.into(),
     };
     let definitions: Vec<_> = added.iter().map(|entry| entry.definition()).collect();
-    let answer = json!({ "toolsets": toolsets, "tools": definitions, "listed": call.origin.hand.is_some(), "_hint": hint });
+    let answer = json!({
+        "toolsets": toolsets,
+        "tools": definitions,
+        "listed": call.origin.hand.is_some(),
+        "_hint": hint,
+    });
     if let Some(hand) = &call.origin.hand {
         hand.widen(toolsets, !added.is_empty());
     }

@@ -154,9 +154,15 @@ impl<'a> Call<'a> {
         }
         tool.input.accept(arguments).map_err(|mismatches| {
             let help = self.view.catalog.name_of(Builtin::GetToolHelp);
-            let hint = help.map(|help| format!(r#"Correct the arguments. `{help}` with {{"tool_name": "{served}"}} explains them."#));
+            let ask = format!(r#"{{"tool_name": "{served}"}}"#);
+            let hint = help
+                .map(|help| format!("Correct the arguments. `{help}` with {ask} explains them."));
             let message = format!("Invalid arguments. {}.", summary(&mismatches));
-            Stop::Host(Failure::new("invalid_params", message).details(json!({ "errors": mismatches })).hint(hint))
+            Stop::Host(
+                Failure::new("invalid_params", message)
+                    .details(json!({ "errors": mismatches }))
+                    .hint(hint),
+            )
         })
     }
 

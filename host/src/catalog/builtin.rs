@@ -23,17 +23,33 @@ pub enum Builtin {
 }
 
 static TOOLS: LazyLock<[Tool; 4]> = LazyLock::new(|| {
-    let object = |properties: Value, required: &[&str]| json!({ "type": "object", "properties": properties, "required": required });
+    fn object(properties: Value, required: &[&str]) -> Value {
+        json!({ "type": "object", "properties": properties, "required": required })
+    }
     let help = json!({
         "tool_name": { "type": "string", "description": "The tool to explain." },
-        "include_examples": { "type": "boolean", "default": true, "description": "Whether to include examples." },
+        "include_examples": {
+            "type": "boolean",
+            "default": true,
+            "description": "Whether to include examples.",
+        },
     });
     let enable = json!({
-        "toolset_ids": { "type": "array", "items": { "type": "string" }, "minItems": 1, "description": "The toolsets to load." },
+        "toolset_ids": {
+            "type": "array",
+            "items": { "type": "string" },
+            "minItems": 1,
+            "description": "The toolsets to load.",
+        },
     });
     let call = json!({
         "name": { "type": "string", "description": "The tool to call." },
-        "arguments": { "type": "object", "additionalProperties": true, "default": {}, "description": "That tool's arguments." },
+        "arguments": {
+            "type": "object",
+            "additionalProperties": true,
+            "default": {},
+            "description": "That tool's arguments.",
+        },
     });
     [
         Tool::new(

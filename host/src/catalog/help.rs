@@ -37,7 +37,11 @@ impl View<'_> {
         let name = &definition.name;
         let mut answer = json!({
             "tool_name": name,
-            "basic_info": { "name": name, "description": definition.description, "input_schema": definition.input_schema },
+            "basic_info": {
+                "name": name,
+                "description": definition.description,
+                "input_schema": definition.input_schema,
+            },
             "extended_info": null,
             "has_extended_info": help.is_some(),
         });

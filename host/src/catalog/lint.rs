@@ -129,7 +129,8 @@ impl Linter<'_> {
                     required.filter(|name| !is_branch && schema["properties"].get(name).is_none())
                 {
                     let message = format!(
-                        "its {role} schema, at `#{at}`, requires `{name}` but has no such property. Add it, or drop the name"
+                        "its {role} schema, at `#{at}`, requires `{name}` but has no such property. \
+                         Add it, or drop the name"
                     );
                     self.report(Severity::Error, "required-without-property", message);
                 }
@@ -140,7 +141,9 @@ impl Linter<'_> {
     fn descriptions(&mut self) {
         static MENTIONS_A_DEFAULT: LazyLock<Regex> = LazyLock::new(|| {
             // A default that is worked out at each call, such as "now", can't stand in a schema.
-            Regex::new(r#"(?i)\bdefault(?:s to| is|\s*[:=])\s*(?:["'`]|(?:-?[\d.]+|[\w-]+)\s*(?:[.,;)]|$))"#).expect("a valid pattern")
+            let value = r#"["'`]|(?:-?[\d.]+|[\w-]+)\s*(?:[.,;)]|$)"#;
+            Regex::new(&format!(r"(?i)\bdefault(?:s to| is|\s*[:=])\s*(?:{value})"))
+                .expect("a valid pattern")
         });
         static COMPUTED: LazyLock<Regex> = LazyLock::new(|| {
             Regex::new(r"(?i)\bdefault\w*\W+(?:\w+ )?(?:now|today|all|none)\b")
@@ -156,7 +159,8 @@ impl Linter<'_> {
             .filter(|word| !name.split('-').any(|part| part == fold(word)))
             .map(|word| word.len().div_ceil(15));
         if telling.sum::<usize>() < 3 {
-            let message = "its description is missing, or says little beyond its name. Say what it does and returns, and when to use it";
+            let message = "its description is missing, or says little beyond its name. \
+                           Say what it does and returns, and when to use it";
             self.report(Severity::Warning, "vague-description", message.into());
         }
         walk(&tool.input.json(), &mut |at, schema| {
@@ -178,7 +182,8 @@ impl Linter<'_> {
                 && !COMPUTED.is_match(description)
             {
                 let message = format!(
-                    "the description of `{parameter}` mentions a default that its schema lacks. Add `default` to the schema"
+                    "the description of `{parameter}` mentions a default that its schema lacks. \
+                     Add `default` to the schema"
                 );
                 self.report(Severity::Warning, "missing-default", message);
             }

@@ -40,7 +40,10 @@ pub fn place_in_toolsets(entries: &mut [Entry], config: &Tools) -> Vec<String> {
             (included.contains(&family), current_effects[&family] == Effect::ReadOnly);
         if is_included && !is_read_only && entry.alias_of.is_none() {
             let name = &entry.tool().name;
-            problems.push(format!("`default_inclusions` can't add `{name}`, which is not read-only. Add its group to `default_groups`"));
+            problems.push(format!(
+                "`default_inclusions` can't add `{name}`, which is not read-only. \
+                 Add its group to `default_groups`"
+            ));
         }
         if by_group && !excluded.contains(&family) || is_included && is_read_only {
             entry.toolsets.insert(Tools::DEFAULT.into());

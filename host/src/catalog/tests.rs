@@ -89,9 +89,18 @@ proptest! {
         start in subsequence(&TOOLSETS[..], 0..3),
         steps in prop::collection::vec(subsequence(&TOOLSETS[..], 1..3), 0..4),
     ) {
-        let config = format!("[tools]\nallowlist = {allowlist:?}\ndisabled = {disabled:?}\ntoolsets = {start:?}\n[http.scopes]\ns = {scope:?}");
+        let config = format!(
+            "tools.allowlist = {allowlist:?}
+             tools.disabled = {disabled:?}
+             tools.toolsets = {start:?}
+             http.scopes.s = {scope:?}"
+        );
         let (catalog, scopes) = (catalog(&declared, &config), ["s".to_owned()]);
-        let is_permitted = |entry: &Entry| is_named(&allowlist, entry, false) && is_named(&scope, entry, false) && !is_named(&disabled, entry, true);
+        let is_permitted = |entry: &Entry| {
+            is_named(&allowlist, entry, false)
+                && is_named(&scope, entry, false)
+                && !is_named(&disabled, entry, true)
+        };
         let (mut enabled, mut listed_before) = (Toolsets::new(), 0);
         for step in steps.iter().chain([&vec!["all"], &vec![]]) {
             let view = catalog.view(Some(&scopes), enabled.clone());
@@ -99,7 +108,10 @@ proptest! {
             for name in qualified.chain(NAMES.map(String::from)) {
                 let is_listed = view.listed().any(|entry| *entry.served == name);
                 match view.find(&name) {
-                    Found::OnHand(entry) => prop_assert!(is_permitted(entry) && (is_listed || entry.deprecation().is_some()), "{name}"),
+                    Found::OnHand(entry) => {
+                        prop_assert!(is_permitted(entry), "{name}");
+                        prop_assert!(is_listed || entry.deprecation().is_some(), "{name}");
+                    }
                     Found::OutsideHand(entry) => prop_assert!(is_permitted(entry) && !is_listed, "{name}"),
                     _ => prop_assert!(!is_listed),
                 }

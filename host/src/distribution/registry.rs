@@ -31,7 +31,9 @@ pub fn reference(text: &str) -> Result<Reference> {
         .split_once('/')
         .is_some_and(|(host, _)| host == "localhost" || host.contains(['.', ':']));
     let reference = text.parse().ok().filter(|_| has_registry);
-    reference.with_context(|| format!("`{text}` is no file, https URL or reference such as registry.example.com/team/plugin:1.0"))
+    let example = "registry.example.com/team/plugin:1.0";
+    reference
+        .with_context(|| format!("`{text}` is no file, https URL or reference such as {example}"))
 }
 
 /// Publishes `wasm`, and gives the digest of its OCI manifest.

@@ -67,9 +67,11 @@ impl<'a> Changes<'a> {
             update = self.updates.recv() => {
                 let snapshot = self.snapshots.borrow().clone();
                 let view = snapshot.view(&self.session.caller.lock(), None);
-                let heard = update.ok().filter(|(plugin, uri)| is_subscribed(uri) && view.resource_owner(uri) == Some(plugin));
-                let notify = |(_, uri): (_, Arc<str>)| ResourceUpdatedNotification::new(ResourceUpdatedNotificationParam::new(&*uri)).into();
-                Some(heard.map(notify).into_iter().collect())
+                let heard = update.into_iter().filter(|(plugin, uri)| {
+                    is_subscribed(uri) && view.resource_owner(uri) == Some(plugin)
+                });
+                let params = heard.map(|(_, uri)| ResourceUpdatedNotificationParam::new(&*uri));
+                Some(params.map(|it| ResourceUpdatedNotification::new(it).into()).collect())
             }
         }
     }

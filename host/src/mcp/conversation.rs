@@ -71,7 +71,12 @@ impl<'a> Conversation<'a> {
     fn client(&self) -> Arc<str> {
         let member = |name: &str| self.context.meta.get(name).unwrap_or(&Value::Null);
         match self.context.peer.peer_info().filter(|_| self.session.is_some()) {
-            Some(it) => json!({ "protocolVersion": it.protocol_version, "capabilities": it.capabilities, "info": it.client_info }).to_string(),
+            Some(it) => json!({
+                "protocolVersion": it.protocol_version,
+                "capabilities": it.capabilities,
+                "info": it.client_info,
+            })
+            .to_string(),
             None => format!(
                 r#"{{"protocolVersion":{},"capabilities":{},"info":{}}}"#,
                 member(VERSION_KEY),
@@ -162,7 +167,8 @@ impl<'a> Conversation<'a> {
         tokio::select! {
             biased;
             outcome = &mut call => {
-                let _or_a_guest_is_still_stopping = tokio::time::timeout(std::time::Duration::from_secs(1), forward).await;
+                // A guest that is still stopping keeps the channel open.
+                let _ = tokio::time::timeout(std::time::Duration::from_secs(1), forward).await;
                 outcome
             }
             () = &mut forward => call.await,

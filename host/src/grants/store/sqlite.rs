@@ -25,6 +25,13 @@ const MIGRATIONS: [&str; 1] = ["
     ) STRICT, WITHOUT ROWID;
 "];
 
+const KEYS: &str =
+    "SELECT key FROM entries WHERE plugin = ? AND caller = ? AND key >= ? ORDER BY key LIMIT ?";
+const PUT: &str = "REPLACE INTO entries VALUES (?, ?, ?, ?)";
+const DELETE: &str = "DELETE FROM entries WHERE plugin = ? AND caller = ? AND key = ?";
+const GROW: &str = "INSERT INTO usage VALUES (?1, ?2, ?3)
+    ON CONFLICT DO UPDATE SET bytes = bytes + ?3 RETURNING bytes";
+
 pub struct Sqlite {
     path: PathBuf,
     /// With the inode of its file.
@@ -42,8 +49,11 @@ impl Sqlite {
 
     pub async fn keys_from(&self, scope: Scope, from: String) -> Result<Vec<String>> {
         let keys = self.run(false, move |db| {
-            db.prepare_cached("SELECT key FROM entries WHERE plugin = ? AND caller = ? AND key >= ? ORDER BY key LIMIT ?")?
-                .query_map(params![scope.plugin, scope.caller, from, KEYS_IN_A_PAGE as i64], |row| row.get(0))?
+            db.prepare_cached(KEYS)?
+                .query_map(
+                    params![scope.plugin, scope.caller, from, KEYS_IN_A_PAGE as i64],
+                    |row| row.get(0),
+                )?
                 .collect()
         });
         Ok(keys.await?.unwrap_or_default())
@@ -57,17 +67,19 @@ impl Sqlite {
             if expected.is_some_and(|expected| expected != old) {
                 return Ok(Written::Stale);
             }
-            let size = |value: &Option<String>| value.as_ref().map_or(0, |it| (key.len() + it.len()) as i64 + ENTRY_OVERHEAD as i64);
+            let size = |value: &Option<String>| {
+                value.as_ref().map_or(0, |it| (key.len() + it.len()) as i64 + ENTRY_OVERHEAD as i64)
+            };
             let growth = size(&value) - size(&old);
             let used: i64 = db
-                .prepare_cached("INSERT INTO usage VALUES (?1, ?2, ?3) ON CONFLICT DO UPDATE SET bytes = bytes + ?3 RETURNING bytes")?
+                .prepare_cached(GROW)?
                 .query_row(params![plugin, caller, growth], |row| row.get(0))?;
             if growth > 0 && used as u64 > quota {
                 return Ok(Written::OverQuota);
             }
             match value {
-                Some(value) => db.prepare_cached("REPLACE INTO entries VALUES (?, ?, ?, ?)")?.execute([plugin, caller, &key, &value]),
-                None => db.prepare_cached("DELETE FROM entries WHERE plugin = ? AND caller = ? AND key = ?")?.execute([plugin, caller, &key]),
+                Some(value) => db.prepare_cached(PUT)?.execute([plugin, caller, &key, &value]),
+                None => db.prepare_cached(DELETE)?.execute([plugin, caller, &key]),
             }?;
             db.commit().map(|()| Written::Done)
         });

@@ -41,7 +41,8 @@ impl SignIn {
         }
         if (no_auth || !config.has_sign_in()) && !config.scopes.is_empty() {
             tracing::warn!(
-                "`scopes` are mapped and no caller can have one, so no plugin tool is served. Sign callers in, or remove `scopes`"
+                "`scopes` are mapped and no caller can have one, so no plugin tool is served. \
+                 Sign callers in, or remove `scopes`"
             );
         }
         if !no_auth && !config.has_sign_in() {
@@ -141,7 +142,11 @@ impl SignIn {
 /// RFC 9728: where a client learns which server issues this one's tokens.
 pub fn resource_metadata(path: &str, config: &Http) -> Option<Value> {
     let oauth = config.oauth.as_ref().filter(|_| path.starts_with(METADATA_PATH))?;
-    let mut metadata = json!({ "resource": oauth.audience, "authorization_servers": [oauth.issuer], "bearer_methods_supported": ["header"] });
+    let mut metadata = json!({
+        "resource": oauth.audience,
+        "authorization_servers": [oauth.issuer],
+        "bearer_methods_supported": ["header"],
+    });
     if !config.scopes.is_empty() {
         metadata["scopes_supported"] = config.scopes.keys().cloned().collect();
     }

@@ -83,7 +83,10 @@ mod tests {
         #![proptest_config(crate::seeded())]
 
         #[test]
-        fn each_line_comes_out_once_however_it_arrives(lengths in prop::collection::vec(0..1500usize, 0..8), size in 1..2000usize) {
+        fn each_line_comes_out_once_however_it_arrives(
+            lengths in prop::collection::vec(0..1500usize, 0..8),
+            size in 1..2000usize,
+        ) {
             let input = lengths.iter().map(|&length| "x".repeat(length)).collect::<Vec<_>>().join("\n");
             let (mut lines, mut buffer, mut seen) = (Lines::new(|| 1000), BytesMut::new(), Vec::new());
             for chunk in input.as_bytes().chunks(size) {
@@ -93,7 +96,8 @@ mod tests {
             }
             seen.extend(std::iter::from_fn(|| lines.decode_eof(&mut buffer).unwrap()));
             let seen: Vec<_> = seen.into_iter().map(|line| line.ok().map(|line| line.len())).collect();
-            let expected: Vec<_> = lengths.into_iter().filter(|&it| it > 0).map(|it| (it <= 1000).then_some(it)).collect();
+            let lengths = lengths.into_iter().filter(|&it| it > 0);
+            let expected: Vec<_> = lengths.map(|it| (it <= 1000).then_some(it)).collect();
             prop_assert_eq!(seen, expected);
         }
     }
