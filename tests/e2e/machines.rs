@@ -56,6 +56,7 @@ fn a_full_disk_loses_nothing() {
     let mut client = after(&bay, "trap '' XFSZ && ulimit -f 4000");
     let large = json!({"action": "set", "key": "k", "value": "x".repeat(8 << 20)});
     client.fails("ext", large, "unavailable");
+    client.process.logged("its disk have room");
     assert_eq!(client.ok("ext", json!({"action": "get", "key": "k"}))["value"], 1);
 
     let bay = Bay::new().cold().with("echo");

@@ -83,9 +83,11 @@ fn mixed_calls_and_reloads_leave_the_host_as_it_was() {
         "{} calls; (KiB, open files) of the stdio and the HTTP host at each tenth: {footprints:?}",
         calls.load(Relaxed)
     );
+    // In KiB. A short run ends while the pool and the heap are still warming.
+    let growth = if length < Duration::from_secs(300) { 64 << 10 } else { 16 << 10 };
     if let [_, _, _, _, middle, .., last] = footprints[..] {
         for ((memory, files), (before, files_before)) in [(last.0, middle.0), (last.1, middle.1)] {
-            assert!(memory < before + (64 << 10) && files < files_before + 16, "{footprints:?}");
+            assert!(memory < before + growth && files < files_before + 16, "{footprints:?}");
         }
     }
 }

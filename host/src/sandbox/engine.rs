@@ -15,6 +15,9 @@ use super::{bindings, filesystem};
 const MEMORIES: u32 = 4;
 const TABLES: u32 = 16;
 const CORE_INSTANCES: u32 = 256;
+/// An idle slot keeps the pages that its guests wrote. Past this many, new code takes an idle slot
+/// and not an unused one, so that reloads don't spread those pages over the pool.
+const WARM_SLOTS_PER_CORE: u32 = 8;
 
 #[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
 pub enum Tier {
@@ -90,6 +93,7 @@ fn pool(slots: u32) -> PoolingAllocationConfig {
     let mut pool = PoolingAllocationConfig::new();
     pool.total_component_instances(slots)
         .total_stacks(slots)
+        .max_unused_warm_slots(WARM_SLOTS_PER_CORE * super::cores() as u32)
         .max_memories_per_component(MEMORIES)
         .max_memories_per_module(MEMORIES)
         .total_memories(slots * MEMORIES)

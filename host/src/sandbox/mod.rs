@@ -72,3 +72,7 @@ impl Sandbox {
         }
     }
 }
+
+pub fn cores() -> usize {
+    std::thread::available_parallelism().map_or(1, usize::from)
+}

@@ -14,8 +14,7 @@ use tokio::sync::{Semaphore, SemaphorePermit, oneshot};
 use super::Fault;
 use super::ticker::TICK;
 
-static CORES: LazyLock<Semaphore> =
-    LazyLock::new(|| Semaphore::new(std::thread::available_parallelism().map_or(1, usize::from)));
+static CORES: LazyLock<Semaphore> = LazyLock::new(|| Semaphore::new(super::cores()));
 
 /// Those who hold the turns may be stuck on a disk, so nobody waits longer than this for one.
 const LONGEST_WAIT: Duration = Duration::from_secs(1);

@@ -121,7 +121,18 @@ impl Sqlite {
             };
             anyhow::Ok(Some(work(db)?))
         };
-        tokio::task::spawn_blocking(run).await?.with_context(|| self.path.display().to_string())
+        let outcome = tokio::task::spawn_blocking(run).await?;
+        outcome.map_err(advise).with_context(|| self.path.display().to_string())
+    }
+}
+
+/// SQLite's own words for a full or read-only disk name neither.
+fn advise(error: anyhow::Error) -> anyhow::Error {
+    use rusqlite::ErrorCode::{CannotOpen, DiskFull, ReadOnly, SystemIoFailure};
+    match error.downcast_ref().and_then(rusqlite::Error::sqlite_error_code) {
+        Some(CannotOpen | DiskFull | ReadOnly | SystemIoFailure) => error
+            .context("its directory must be writable and its disk have room, or set [state] url"),
+        _ => error,
     }
 }
 
