@@ -131,7 +131,7 @@ pub(super) async fn compile(
 
 pub fn child(job: &str) -> Result<()> {
     let job: Job = serde_json::from_str(job)?;
-    let cores = std::thread::available_parallelism().map_or(1, usize::from) as u64;
+    let cores = super::cores() as u64;
     // The limit on processor time also ends a child whose host was killed.
     for (resource, most) in
         [(Resource::Data, MAX_MEMORY.as_u64()), (Resource::Cpu, MAX_TIME.as_secs() * cores)]
