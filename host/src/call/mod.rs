@@ -34,6 +34,8 @@ pub struct Host {
     pub recorder: Recorder,
     sandbox: Arc<Sandbox>,
     snapshots: watch::Receiver<Arc<Snapshot>>,
+    /// Hands the first loaded snapshot to those who wait for it, however soon a reload follows.
+    first_load: Option<broadcast::WeakSender<Arc<Snapshot>>>,
     slots: Slots,
     shares: Shares,
     resource_updates: broadcast::Sender<(PluginId, Arc<str>)>,
@@ -105,10 +107,13 @@ impl Host {
     pub fn follow(mut directory: Directory, recorder: Recorder) -> Result<Self> {
         let (publisher, snapshots) =
             watch::channel(Arc::new(Snapshot::new(directory.contents(), false)));
-        let host = Self::new(directory.sandbox.clone(), snapshots, recorder);
+        let mut first_load = Some(broadcast::Sender::new(1));
+        let mut host = Self::new(directory.sandbox.clone(), snapshots, recorder);
+        host.first_load = first_load.as_ref().map(broadcast::Sender::downgrade);
         let follow = directory.follow(move |contents| {
             let snapshot = Arc::new(Snapshot::new(contents, true));
             let previous = publisher.send_replace(snapshot.clone());
+            let _or_nobody_waits = first_load.take().map(|waiters| waiters.send(snapshot.clone()));
             snapshot.log_changes_since(&previous);
         });
         let runtime = tokio::runtime::Handle::current();
@@ -127,6 +132,7 @@ impl Host {
             recorder,
             sandbox,
             snapshots,
+            first_load: None,
             slots: Slots::default(),
             shares: Shares::default(),
             resource_updates: broadcast::Sender::new(1024),
@@ -139,15 +145,17 @@ impl Host {
         self.snapshots.borrow().clone()
     }
 
-    /// The latest snapshot, once the plugins that were there at the start have loaded.
+    /// The latest snapshot or, until the plugins have loaded, the first one that has them.
     pub async fn ready(&self) -> Arc<Snapshot> {
         let current = self.current();
         if current.is_ready {
             return current;
         }
-        let _or_no_more_will_come =
-            self.snapshots.clone().wait_for(|snapshot| snapshot.is_ready).await.map(drop);
-        self.current()
+        let first_load = self.first_load.as_ref().and_then(|it| Some(it.upgrade()?.subscribe()));
+        match first_load {
+            Some(mut first_load) => first_load.recv().await.unwrap_or_else(|_| self.current()),
+            None => self.current(),
+        }
     }
 
     pub fn snapshots(&self) -> watch::Receiver<Arc<Snapshot>> {

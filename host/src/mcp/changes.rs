@@ -53,8 +53,7 @@ impl<'a> Changes<'a> {
             fingerprints: [0; 3],
         };
         // No list is given out before this, so the first load is no change.
-        host.ready().await;
-        changes.changed_lists();
+        changes.changed_lists(&*host.ready().await);
         changes
     }
 
@@ -63,7 +62,10 @@ impl<'a> Changes<'a> {
         is_subscribed: impl Fn(&str) -> bool,
     ) -> Option<Vec<ServerNotification>> {
         tokio::select! {
-            changed = self.snapshots.changed() => changed.ok().map(|()| self.changed_lists()),
+            changed = self.snapshots.changed() => {
+                let snapshot = self.snapshots.borrow_and_update().clone();
+                changed.ok().map(|()| self.changed_lists(&snapshot))
+            }
             update = self.updates.recv() => {
                 let snapshot = self.snapshots.borrow().clone();
                 let view = snapshot.view(&self.session.caller.lock(), None);
@@ -76,8 +78,7 @@ impl<'a> Changes<'a> {
         }
     }
 
-    fn changed_lists(&mut self) -> Vec<ServerNotification> {
-        let snapshot = self.snapshots.borrow_and_update().clone();
+    fn changed_lists(&mut self, snapshot: &Snapshot) -> Vec<ServerNotification> {
         let view = snapshot.view(&self.session.caller.lock(), None);
         let [resources, prompts] = view.content_fingerprints();
         let before =
