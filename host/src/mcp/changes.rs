@@ -2,6 +2,8 @@
 
 use std::sync::Arc;
 
+use futures::FutureExt;
+use futures::future::{BoxFuture, Shared};
 use rmcp::model::{
     ResourceUpdatedNotification, ResourceUpdatedNotificationParam, ServerNotification,
 };
@@ -13,9 +15,26 @@ use super::session::Session;
 use crate::call::{Host, Snapshot};
 use crate::config::PluginId;
 
+/// The moment from which a client is owed every change, however late its task first runs.
+pub struct Since {
+    baseline: Shared<BoxFuture<'static, Arc<Snapshot>>>,
+    snapshots: watch::Receiver<Arc<Snapshot>>,
+    updates: broadcast::Receiver<(PluginId, Arc<str>)>,
+}
+
+impl Since {
+    pub fn now(host: Arc<Host>) -> Self {
+        let (snapshots, updates) = (host.snapshots(), host.resource_updates());
+        // No list is given out before the first load, so that is no change.
+        let baseline = async move { host.ready().await }.boxed().shared();
+        let _begins_the_wait = baseline.clone().now_or_never();
+        Self { baseline, snapshots, updates }
+    }
+}
+
 /// For a client with a session, which hears of every list, and of the resources that it subscribed to.
-pub async fn tell_session(host: Arc<Host>, session: Arc<Session>, peer: Peer<RoleServer>) {
-    let mut changes = Changes::new(&host, &session).await;
+pub async fn tell_session(since: Since, session: Arc<Session>, peer: Peer<RoleServer>) {
+    let mut changes = Changes::new(since, &session).await;
     while let Some(notifications) =
         changes.next(|uri| session.subscriptions.lock().contains(uri)).await
     {
@@ -26,9 +45,9 @@ pub async fn tell_session(host: Arc<Host>, session: Arc<Session>, peer: Peer<Rol
 }
 
 /// For `subscriptions/listen`, whose sink drops what was not asked for.
-pub async fn tell_listener(host: &Host, session: &Session, sink: &SubscriptionSink) {
+pub async fn tell_listener(since: Since, session: &Session, sink: &SubscriptionSink) {
     let uris = sink.accepted().resource_subscriptions.as_deref().unwrap_or_default();
-    let mut changes = Changes::new(host, session).await;
+    let mut changes = Changes::new(since, session).await;
     while let Some(notifications) = changes.next(|uri| uris.iter().any(|it| it == uri)).await {
         for notification in notifications {
             let _or_it_was_not_asked_for = sink.send(notification).await;
@@ -45,15 +64,9 @@ struct Changes<'a> {
 }
 
 impl<'a> Changes<'a> {
-    async fn new(host: &Host, session: &'a Session) -> Self {
-        let mut changes = Self {
-            session,
-            snapshots: host.snapshots(),
-            updates: host.resource_updates(),
-            fingerprints: [0; 3],
-        };
-        // No list is given out before this, so the first load is no change.
-        changes.changed_lists(&*host.ready().await);
+    async fn new(Since { baseline, snapshots, updates }: Since, session: &'a Session) -> Self {
+        let mut changes = Self { session, snapshots, updates, fingerprints: [0; 3] };
+        changes.changed_lists(&*baseline.await);
         changes
     }
 

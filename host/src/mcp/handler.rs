@@ -11,6 +11,7 @@ use tokio_util::sync::CancellationToken;
 use tokio_util::task::AbortOnDropHandle;
 
 use super::changes;
+use super::changes::Since;
 use super::conversation::{Conversation, answers};
 use super::session::Session;
 use super::versions::{self, has_session, refuse};
@@ -32,11 +33,19 @@ pub struct Server {
     /// Fires when no more will be heard from the client, and ends whatever waits for it.
     closing: CancellationToken,
     announcer: OnceLock<AbortOnDropHandle<()>>,
+    /// One for each listener that is accepted and yet to start. rmcp acknowledges it in between.
+    listeners: parking_lot::Mutex<Vec<Since>>,
 }
 
 impl Server {
     pub fn new(host: Arc<Host>, caller: Arc<Caller>, closing: CancellationToken) -> Self {
-        Self { host, session: Session::new(caller).into(), closing, announcer: OnceLock::new() }
+        Self {
+            host,
+            session: Session::new(caller).into(),
+            closing,
+            announcer: OnceLock::new(),
+            listeners: Default::default(),
+        }
     }
 
     fn caller(&self, context: &Context) -> Arc<Caller> {
@@ -103,8 +112,9 @@ impl ServerHandler for Server {
     }
 
     async fn on_initialized(&self, context: NotificationContext<RoleServer>) {
-        let announce =
-            || changes::tell_session(self.host.clone(), self.session.clone(), context.peer);
+        let announce = || {
+            changes::tell_session(Since::now(self.host.clone()), self.session.clone(), context.peer)
+        };
         self.announcer.get_or_init(|| AbortOnDropHandle::new(tokio::spawn(announce())));
     }
 
@@ -287,13 +297,15 @@ impl ServerHandler for Server {
             // This can't wait for plugins to load. Each update is checked again anyway.
             uris.retain(|uri| !snapshot.is_ready || view.resource_owner(uri).is_some());
         }
+        self.listeners.lock().insert(0, Since::now(self.host.clone()));
         Some(accepted)
     }
 
     async fn listen(&self, context: SubscriptionContext) -> Result<(), ErrorData> {
         self.caller(context.request_context());
+        let since = self.listeners.lock().pop().unwrap_or_else(|| Since::now(self.host.clone()));
         tokio::select! {
-            () = Box::pin(changes::tell_listener(&self.host, &self.session, context.sink())) => {}
+            () = Box::pin(changes::tell_listener(since, &self.session, context.sink())) => {}
             () = context.cancelled() => {}
             () = self.closing.cancelled() => {}
         }
